@@ -1,0 +1,1 @@
+"""Records, settings, profiles and geometry: what every other package shares."""
