@@ -1,0 +1,1 @@
+"""Times each path beside the authors' way of running the model."""

@@ -1,0 +1,1 @@
+"""The `drivor` command: argument parsing only."""

@@ -1,0 +1,1 @@
+"""From messages to observations. Imports no ROS, so bags and the node share it."""

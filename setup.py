@@ -1,0 +1,43 @@
+"""For `pip install`: everything but the nodes. colcon builds with CMakeLists.txt instead."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+bags = ["av>=12", "rosbags>=0.10.10"]
+oracle = ["numba>=0.60", "shapely>=2"]
+sim = [*bags, *oracle, "eclipse-sumo==1.28.0", "libsumo==1.28.0", "moderngl>=5.10"]
+
+setup(
+    name="drivor_ros",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["drivor_ros*"]),
+    package_data={"": ["*.*", "*/*.*"], "drivor_ros": ["share/*/*.*"]},
+    exclude_package_data={"": ["__pycache__/*"]},
+    install_requires=[
+        *bags,
+        "numpy>=1.26",
+        "opencv-python-headless>=4.8",
+        "openvino>=2025.4",
+        "pillow>=10",
+        "rich>=13",
+        "ruamel.yaml>=0.17",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "timm>=1.0.15",
+        "torch>=2.11",
+        "typer>=0.15",
+    ],
+    extras_require={
+        "sim": sim,
+        "train": [*oracle, "accelerate>=1", "peft>=0.14", "tensorboard>=2.16"],
+        "export": ["onnx>=1.17", "onnxruntime>=1.20", "onnxscript>=0.5"],
+        "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
+    },
+    entry_points={"console_scripts": ["drivor = drivor_ros.cli.main:main"]},
+)
