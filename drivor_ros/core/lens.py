@@ -11,6 +11,7 @@ from drivor_ros.core.rig import Camera
 _NO_MOTION = np.zeros(3)
 _CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
 _WIDEST_ANGLE = np.radians(89.0)
+_undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
 
 
 def rays(camera: Camera, pixels: Array) -> Array:
@@ -20,7 +21,7 @@ def rays(camera: Camera, pixels: Array) -> Array:
     if camera.fisheye:
         plane = cv2.fisheye.undistortPoints(flat, matrix, distortion)
     else:
-        plane = cv2.undistortPointsIter(flat, matrix, distortion, np.eye(3), np.eye(3), _CONVERGED)
+        plane = _undistort(flat, matrix, distortion, R=np.eye(3), P=np.eye(3), criteria=_CONVERGED)
     optical = np.concatenate([plane[:, 0], np.ones((len(flat), 1))], -1)
     return (optical @ camera.vehicle_from_optical.T).reshape(*np.shape(pixels)[:-1], 3)
 
@@ -33,9 +34,11 @@ def project(camera: Camera, directions: Array) -> tuple[Array, Array]:
     optical = directions.reshape(-1, 3) @ camera.vehicle_from_optical
     angle = np.arctan2(np.hypot(optical[:, 0], optical[:, 1]), optical[:, 2])
     valid = angle < _widest_angle(camera)
-    optical[~valid] = (0.0, 0.0, 1.0)
+    pixels = np.zeros((len(optical), 2))
+    if valid.any():
+        pixels[valid] = _distort(camera, optical[valid])
     shape = directions.shape[:-1]
-    return _distort(camera, optical).reshape(*shape, 2), valid.reshape(shape)
+    return pixels.reshape(*shape, 2), valid.reshape(shape)
 
 
 @functools.lru_cache(maxsize=64)

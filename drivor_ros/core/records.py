@@ -5,6 +5,7 @@ Stamps are integer nanoseconds.
 """
 
 import enum
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,8 @@ SECOND = 10**9
 POSES = 8
 POSE_INTERVAL = 0.5
 EGO_VECTOR_SIZE = 11
+MAX_SPEED = 120.0
+MAX_ACCELERATION = 100.0
 
 
 class Command(enum.Enum):
@@ -43,6 +46,15 @@ class EgoState:
 
     velocity: tuple[float, float]
     acceleration: tuple[float, float] = (0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        for name, limit in (("velocity", MAX_SPEED), ("acceleration", MAX_ACCELERATION)):
+            value = getattr(self, name)
+            if np.shape(value) != (2,) or not math.hypot(*value) <= limit:
+                raise DrivorError(
+                    f"{name} must be two finite numbers, forward and left, "
+                    f"no more than {limit:g} together; got {value}"
+                )
 
     def vector(self, command: Command) -> Array:
         """The network's input. Its first three values are the pose in its own frame: zero."""

@@ -8,6 +8,7 @@ from drivor_ros.core.geometry import Array, rotation_of
 
 # The order in which the network takes them. A camera's slot selects its learned registers.
 CAMERAS = ("front", "back", "left", "right")
+MAX_PIXELS = 64_000_000  # in one picture; twice an 8K frame
 
 
 @dataclass(frozen=True)

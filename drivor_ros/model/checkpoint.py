@@ -1,0 +1,103 @@
+"""Loads a network by name or from a file, and saves it in our self-describing format."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.files import atomic_path
+from drivor_ros.model.authors import read_authors_weights
+from drivor_ros.model.config import ModelConfig
+from drivor_ros.model.network import DrivoR
+from drivor_ros.model.releases import locate
+
+FORMAT = "drivor_ros"
+FORMAT_VERSION = "1"
+RANDOM = "random"
+
+
+def load_network(checkpoint: str | Path, image_size: tuple[int, int] | None = None) -> DrivoR:
+    """`checkpoint` is a released model's name, `random`, or a file in either format."""
+    if checkpoint == RANDOM:
+        notice = "These weights are random: the plans mean nothing."
+        return random_network(ModelConfig(image_size or ModelConfig.image_size, notice=notice))
+    path = locate(checkpoint)
+    if path.suffix == ".safetensors":
+        config, weights = _read(path)
+        if image_size and tuple(image_size) != config.image_size:
+            raise DrivorError(
+                f"{path} was made for image_size {list(config.image_size)}, not "
+                f"{list(image_size)}; leave image_size out"
+            )
+    else:
+        config = ModelConfig(image_size or ModelConfig.image_size)
+        weights = read_authors_weights(path, config)
+    with torch.device("meta"):
+        network = DrivoR(config)
+    _check(weights, network.state_dict(), path)
+    # Copies, so that the network does not depend on a mapped file that may be replaced.
+    copies = {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}
+    network.load_state_dict(copies, assign=True)
+    return network.eval()
+
+
+def random_network(config: ModelConfig, seed: int = 0) -> DrivoR:
+    """Untrained weights in which every layer has an effect, for timing and for checks."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = DrivoR(config)
+        for name, parameter in network.encoder.named_parameters():
+            if name == "registers" or name.endswith("gamma"):
+                torch.nn.init.normal_(parameter, std=0.4)
+    return network.eval()
+
+
+def save_network(network: DrivoR, path: Path, dtype: torch.dtype = torch.float32) -> None:
+    if path.suffix != ".safetensors":
+        raise DrivorError(f"a checkpoint's name must end in .safetensors; got {path}")
+    weights = {k: v.detach().to("cpu", dtype).contiguous() for k, v in network.state_dict().items()}
+    metadata = {"format": FORMAT, "version": FORMAT_VERSION, "config": network.config.to_json()}
+    with atomic_path(path) as partial:
+        partial.write_bytes(safetensors.torch.save(weights, metadata))
+
+
+def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+        weights = safetensors.torch.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise DrivorError(f"{path} is cut off or is not a checkpoint: {error}") from None
+    if metadata.get("format") != FORMAT:
+        raise DrivorError(
+            f"{path} is not a drivor_ros checkpoint: its metadata names no such format"
+        )
+    if (version := metadata.get("version")) != FORMAT_VERSION:
+        raise DrivorError(
+            f"{path} has format version {version} and this release reads {FORMAT_VERSION}; "
+            "upgrade drivor_ros"
+        )
+    return ModelConfig.from_json(metadata["config"]), weights
+
+
+def _check(found: dict[str, Tensor], expected: dict[str, Tensor], path: Path) -> None:
+    shared = found.keys() & expected.keys()
+    faults = {
+        "missing": expected.keys() - shared,
+        "unknown": found.keys() - shared,
+        "wrongly shaped": {key for key in shared if found[key].shape != expected[key].shape},
+        # A sum is non-finite whenever a term is, and takes a tenth of the time to check.
+        "non-finite": {key for key in shared if not found[key].float().sum().isfinite()},
+    }
+    listed = [f"{kind} tensors: {_some(keys)}" for kind, keys in faults.items() if keys]
+    if listed:
+        raise DrivorError(f"{path} does not fit the network; {'; '.join(listed)}")
+
+
+def _some(keys: Collection[str], most: int = 3) -> str:
+    more = f" and {len(keys) - most} more" if len(keys) > most else ""
+    return ", ".join(sorted(keys)[:most]) + more

@@ -1,0 +1,159 @@
+"""The one path from an observation to a plan."""
+
+import importlib.util
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.profiles import Profile, find_profile
+from drivor_ros.core.records import Observation, Plan
+from drivor_ros.model.checkpoint import load_network
+from drivor_ros.model.config import ModelConfig
+from drivor_ros.model.network import DrivoR
+from drivor_ros.planning.backend import Backend, EagerBackend
+from drivor_ros.planning.cuda_graph import CudaGraphBackend
+from drivor_ros.planning.fidelity import Deviation, synthetic_observation
+from drivor_ros.planning.openvino_cpu import OpenVinoBackend
+from drivor_ros.planning.preprocess import preprocess
+
+# For each kind of device: its backends, each with its precisions. The first of each is the default.
+PATHS = {
+    "cuda": {"cuda_graph": ("fp16", "bf16", "fp32"), "eager": ("fp32", "fp16", "bf16")},
+    "cpu": {"openvino": ("fp32", "bf16"), "eager": ("fp32", "bf16")},
+}
+# What the start-up check allows, in metres and in a sub-score. bf16 is opt-in and three bits coarser.
+SELF_CHECK_LIMITS = {"fp32": (0.1, 0.01), "fp16": (0.1, 0.01), "bf16": (0.8, 0.08)}
+
+log = logging.getLogger(__name__)
+
+
+class Planner:
+    """Not thread-safe: use each planner from one thread at a time."""
+
+    def __init__(
+        self, network: DrivoR, device: str = "auto", backend: str = "auto", precision: str = "auto"
+    ) -> None:
+        self.device, backend, precision = choose_path(device, backend, precision)
+        self.network = network.to(self.device).eval()
+        self.fallback_reason: str | None = None
+        self.backend: Backend
+        if backend == "cuda_graph":
+            self.backend = self._checked_graph(precision)
+        elif backend == "openvino":
+            self.backend = OpenVinoBackend(self.network, precision)
+        else:
+            self.backend = EagerBackend(self.network, precision)
+
+    @classmethod
+    def load(
+        cls,
+        checkpoint: str | Path = "navsim_v1",
+        device: str = "auto",
+        backend: str = "auto",
+        precision: str = "auto",
+        image_size: tuple[int, int] | None = None,
+    ) -> "Planner":
+        """`image_size` is needed only for an authors'-format file not made for 1148x672."""
+        choose_path(device, backend, precision)  # a typo should not wait for a download
+        network = load_network(checkpoint, image_size)
+        if network.config.notice:
+            log.warning(network.config.notice)
+        return cls(network, device, backend, precision)
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.network.config
+
+    @property
+    def description(self) -> str:
+        width, height = self.config.image_size
+        return f"{self.backend.name} {self.backend.precision} on {self.device}, {width}x{height}"
+
+    def plan(self, observation: Observation, profile: str | Profile = "balanced") -> Plan:
+        return self.plan_prepared(self.prepare(observation), observation, profile)
+
+    def prepare(self, observation: Observation) -> Tensor:
+        """What the network will see: uint8 (4, 3, H, W) on the planner's device."""
+        return preprocess(observation, self.config, self.device)
+
+    def plan_prepared(
+        self, pictures: Tensor, observation: Observation, profile: str | Profile = "balanced"
+    ) -> Plan:
+        return _plan(self.backend, pictures, observation, profile)
+
+    def _checked_graph(self, precision: str) -> Backend:
+        """The graph if it agrees with the reference path, and else the reference path."""
+        reference = EagerBackend(self.network, "fp32")
+        observation = synthetic_observation()
+        expected = _plan(
+            reference, preprocess(observation, self.config).to(self.device), observation
+        )
+        try:
+            graph = CudaGraphBackend(self.network, precision)
+            actual = _plan(graph, self.prepare(observation), observation)
+        except (RuntimeError, DrivorError) as error:
+            problem = f"failed ({error})"
+        else:
+            deviation = Deviation.between(actual, expected)
+            metres, subscore = SELF_CHECK_LIMITS[precision]
+            if deviation.metres <= metres and deviation.subscore <= subscore:
+                return graph
+            problem = (
+                f"is off by {deviation.metres:.3f} m and {deviation.subscore:.4f} in a sub-score"
+            )
+        self.fallback_reason = f"the CUDA fast path {problem}; running the slower reference path"
+        log.error(self.fallback_reason)
+        return reference
+
+
+def choose_path(device: str, backend: str, precision: str) -> tuple[torch.device, str, str]:
+    """Replaces each `auto`, and refuses what cannot run."""
+    chosen = _choose_device(device)
+    backends = PATHS[chosen.type]
+    if backend == "auto":
+        backend = next(iter(backends))
+    if backend not in backends:
+        raise DrivorError(
+            f"on {chosen}, backend must be auto, {' or '.join(backends)}; got '{backend}'"
+        )
+    if backend == "openvino" and not importlib.util.find_spec("openvino"):
+        raise DrivorError("OpenVINO is not installed: pip install openvino, or use backend eager")
+    precisions = backends[backend]
+    if precision == "auto":
+        precision = precisions[0]
+    if precision not in precisions:
+        raise DrivorError(
+            f"with {backend} on {chosen}, precision must be auto, {' or '.join(precisions)}; "
+            f"got '{precision}'"
+        )
+    return chosen, backend, precision
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        return torch.device("cpu")
+    kind, _, index = name.partition(":")
+    if kind != "cuda" or not (index or "0").isdecimal():
+        raise DrivorError(f"device must be auto, cpu, cuda or cuda:N; got '{name}'")
+    if int(index or 0) >= (count := torch.cuda.device_count()):
+        raise DrivorError(f"device is '{name}', but torch {torch.__version__} sees {count} GPUs")
+    return torch.device("cuda", int(index or 0))
+
+
+def _plan(
+    backend: Backend,
+    pictures: Tensor,
+    observation: Observation,
+    profile: str | Profile = "balanced",
+) -> Plan:
+    profile = find_profile(profile) if isinstance(profile, str) else profile
+    poses, logits = backend(pictures, observation.ego.vector(observation.command))
+    if not (np.isfinite(poses).all() and np.isfinite(logits).all()):
+        raise DrivorError(f"the network gave non-finite numbers in {backend.precision}")
+    return Plan(poses, logits, profile)

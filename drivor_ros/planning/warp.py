@@ -1,0 +1,122 @@
+"""Re-projects a camera's picture to the training camera's lens and rotation."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from drivor_ros.core.geometry import Array
+from drivor_ros.core.lens import project, rays
+from drivor_ros.core.rig import Camera
+from drivor_ros.model.encoder import MEAN
+from drivor_ros.planning.resize import resize
+
+TOLERANCE = math.radians(2.0)
+_OVERSAMPLING = 3
+_MAX_STRIDE = 1.2  # source pixels a step; beyond it the source is shrunk first
+_MESH = (161, 91)  # the lens models are evaluated here and interpolated between
+_OUTSIDE = -1e6
+# The network met this colour in training, under GridMask.
+_UNSEEN = tuple(round(255 * mean) for mean in MEAN)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    misalignment: float  # the largest angle between where the two cameras' same pixel looks
+    coverage: float  # the share of the training camera's picture that the camera sees
+
+    @property
+    def matches(self) -> bool:
+        return self.misalignment <= TOLERANCE
+
+
+@functools.lru_cache(maxsize=64)
+def compare(camera: Camera, trained: Camera) -> Comparison:
+    ours, theirs = rays(camera, _mesh(camera)), rays(trained, _mesh(trained))
+    angles = np.arctan2(np.linalg.norm(np.cross(ours, theirs), axis=-1), (ours * theirs).sum(-1))
+    seen = _inside(_sources(camera, trained), camera)
+    return Comparison(float(angles.max()), float(seen.mean()))
+
+
+class Warp:
+    """Samples the training camera's view finely, then shrinks it with the training resize.
+
+    The network is sensitive to aliasing, and this way the last filter is the one it knows.
+    """
+
+    def __init__(
+        self, camera: Camera, trained: Camera, size: tuple[int, int], device: torch.device
+    ) -> None:
+        self._size = size
+        width = min(trained.width, _OVERSAMPLING * size[0])
+        height = min(trained.height, _OVERSAMPLING * size[1])
+        camera = _shrunk_to_suit(camera, trained.resized(width, height))
+        self._source_size = (camera.width, camera.height)
+
+        mesh = torch.from_numpy(_sources(camera, trained.resized(width, height))).permute(2, 0, 1)
+        fine = functional.interpolate(
+            mesh[None], (height, width), mode="bilinear", align_corners=True
+        )
+        sources = fine[0].permute(1, 2, 0).float().contiguous()
+        seen = torch.from_numpy(_inside(sources.numpy(), camera))
+        self._sources = sources.clamp_(min=-1).to(device)
+        self._seen = seen.to(device)
+        self._unseen = torch.tensor(_UNSEEN, dtype=torch.uint8).view(1, 3, 1, 1).to(device)
+
+    def __call__(self, picture: Tensor) -> Tensor:
+        """uint8 (1, 3, H, W) from the camera to the same at the network's size."""
+        picture = resize(picture, self._source_size)
+        sample = self.sample_with_opencv if picture.device.type == "cpu" else self.sample_with_torch
+        return resize(sample(picture), self._size)
+
+    def sample_with_opencv(self, picture: Tensor) -> Tensor:
+        image = picture[0].permute(1, 2, 0).numpy()
+        sampled = cv2.remap(
+            image, self._sources.numpy(), np.empty(0), cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+        )
+        filled = cv2.copyTo(sampled, self._seen.numpy().view(np.uint8), self._background.copy())
+        return torch.from_numpy(filled).permute(2, 0, 1)[None]
+
+    def sample_with_torch(self, picture: Tensor) -> Tensor:
+        sampled = functional.grid_sample(picture.float(), self._grid, "bicubic", "border", False)
+        return torch.where(self._seen, sampled.round_().clamp_(0, 255).byte(), self._unseen)
+
+    @functools.cached_property
+    def _background(self) -> Array:
+        return np.full((*self._seen.shape, 3), _UNSEEN, np.uint8)
+
+    @functools.cached_property
+    def _grid(self) -> Tensor:
+        return (2 * self._sources[None] + 1) / self._sources.new_tensor(self._source_size) - 1
+
+
+def _mesh(camera: Camera) -> Array:
+    across = np.linspace(0, camera.width - 1, _MESH[0])
+    down = np.linspace(0, camera.height - 1, _MESH[1])
+    return np.stack(np.meshgrid(across, down), -1)
+
+
+def _sources(camera: Camera, target: Camera) -> Array:
+    """Where in the camera's picture each point of the target's mesh lies."""
+    pixels, valid = project(camera, rays(target, _mesh(target)))
+    return np.where(valid[..., None], pixels, _OUTSIDE)
+
+
+def _inside(pixels: Array, camera: Camera) -> Array:
+    x, y = pixels[..., 0], pixels[..., 1]
+    return (x >= -1) & (x <= camera.width) & (y >= -1) & (y <= camera.height)
+
+
+def _shrunk_to_suit(camera: Camera, target: Camera) -> Camera:
+    """The camera at a size that the target's pixels sample without skipping any."""
+    across, down = camera.fx / target.fx, camera.fy / target.fy
+    if max(across, down) <= _MAX_STRIDE:
+        return camera
+    return camera.resized(
+        math.ceil(camera.width / max(across, 1)), math.ceil(camera.height / max(down, 1))
+    )
