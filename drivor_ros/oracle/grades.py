@@ -120,11 +120,7 @@ def grade(scene: Scene, plans: ArrayLike, reference_progress: float | None = Non
     Progress is scored against the best of the batch. With `reference_progress` in metres, as in
     training and in the benchmark, each plan is scored against that alone.
     """
-    poses = np.asarray(plans, np.float64)
-    if poses.shape[1:] != (POSES, 3) or not len(poses):
-        raise DrivorError(f"plans must have the shape (N, {POSES}, 3), not {poses.shape}")
-    if not (np.abs(poses) <= MAX_REACH).all():
-        raise DrivorError(f"plans must be finite, in the ego's frame and within {MAX_REACH:g} m")
+    poses = checked_plans(plans)
     if reference_progress is not None and not 0 <= reference_progress < np.inf:
         raise DrivorError(f"reference_progress must be 0 m or more, not {reference_progress}")
     x, y, heading, vx, vy, ax, _, steering = scene.ego_state[:8]
@@ -133,3 +129,12 @@ def grade(scene: Scene, plans: ArrayLike, reference_progress: float | None = Non
     speeds[:, 0] = np.hypot(vx, vy)
     areas = locate(scene, states[..., :3])
     return Grades(scene, states, areas, encounter(scene, states, speeds, areas), reference_progress)
+
+
+def checked_plans(plans: ArrayLike) -> Array:
+    poses = np.asarray(plans, np.float64)
+    if poses.shape[1:] != (POSES, 3) or not len(poses):
+        raise DrivorError(f"plans must have the shape (N, {POSES}, 3), not {poses.shape}")
+    if not (np.abs(poses) <= MAX_REACH).all():
+        raise DrivorError(f"plans must be finite, in the ego's frame and within {MAX_REACH:g} m")
+    return poses

@@ -1,0 +1,148 @@
+"""One seeded drive through one town."""
+
+import itertools
+import math
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drivor_ros.core import vehicle
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array, to_world
+from drivor_ros.core.records import Command, EgoState
+from drivor_ros.core.route import Route
+from drivor_ros.oracle import Scene
+from drivor_ros.oracle.areas import footprint
+from drivor_ros.oracle.grades import checked_plans
+from drivor_ros.oracle.scene import DT, PACIFICA
+from drivor_ros.oracle.tracking import HEADING, SPEED, STEPS, track
+from drivor_ros.sim.actors import Actor, coast
+from drivor_ros.sim.layout import draw_layout
+from drivor_ros.sim.network import build_network
+from drivor_ros.sim.referee import Outcome, Referee
+from drivor_ros.sim.scenes import build_scene, yaw_rate
+from drivor_ros.sim.situations import Stage, cast
+from drivor_ros.sim.town import Town
+from drivor_ros.sim.traffic import Traffic
+
+JUNCTIONS = 2
+MAX_JUNCTIONS = 20
+FORECAST_TIMES = np.arange(81) * DT
+_FORECAST_RANGE = 90.0
+
+
+class Episode:
+    """The same seed and the same plans give the same drive. Only the newest episode can run."""
+
+    def __init__(self, seed: int, junctions: int = JUNCTIONS) -> None:
+        if seed < 0:
+            raise DrivorError(f"a seed must be 0 or more, not {seed}")
+        if not 0 <= junctions <= MAX_JUNCTIONS:
+            raise DrivorError(f"a route takes 0 to {MAX_JUNCTIONS} junctions, not {junctions}")
+        self.seed = seed
+        rng = np.random.default_rng(seed)
+        layout = draw_layout(rng, junctions)
+        with tempfile.TemporaryDirectory(prefix="drivor_town_") as folder:
+            self.town = Town(layout, build_network(layout, Path(folder)))
+            self._traffic = Traffic(self.town, int(rng.integers(2**31)))
+        self.route = Route(self.town.route.points)
+        self.referee = Referee(self.town)
+        speed = max(rng.uniform(-2.0, 8.0), 0.0)
+        self.state = np.array([*self.town.route.poses(self.town.start), speed, 0.0, 0.0])
+        self._stage = Stage(self.town, self._traffic, self.town.start + vehicle.FRONT, speed)
+        self.situations, self._scripts = cast(self._stage, rng)
+        self._forecast: tuple[list[Actor], Array] | None = None
+        self._tick()
+
+    @property
+    def time(self) -> float:
+        return (len(self.referee.states) - 1) * DT
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None while the drive goes on."""
+        return self.referee.outcome
+
+    @property
+    def pose(self) -> Array:
+        """The rear axle's x, y and heading in the town."""
+        return self.state[:3]
+
+    @property
+    def ego(self) -> EgoState:
+        speed, acceleration = self.state[SPEED : SPEED + 2].tolist()
+        return EgoState((speed, 0.0), (acceleration, speed * yaw_rate(self.state)))
+
+    @property
+    def command(self) -> Command:
+        return self.route.command(self.pose) or Command.UNKNOWN
+
+    @property
+    def actors(self) -> list[Actor]:
+        return [*self._traffic.vehicles.values(), *self._stage.props.values()]
+
+    def forecast(self) -> tuple[list[Actor], Array]:
+        """The actors nearby, and their poses (A, 81, 3) over the next 8 s.
+
+        It goes by what shows now, so it does not know that a leader is about to brake.
+        """
+        if self._forecast is None:
+            near = [
+                a for a in self.actors if math.dist(a.pose[:2], self.pose[:2]) < _FORECAST_RANGE
+            ]
+            futures = coast(near, FORECAST_TIMES)
+            for future, actor in zip(futures, near, strict=True):
+                if actor.name in self._traffic.vehicles:
+                    future[:] = self._traffic.forecast(actor.name, FORECAST_TIMES)
+            self._forecast = near, futures
+        return self._forecast
+
+    def scene(self) -> Scene:
+        return build_scene(self.town, self.state, *self.forecast())
+
+    def step(self, plan: ArrayLike, seconds: float = 0.5) -> None:
+        """Follow a plan (8, 3) in the ego's frame for that long, or until the drive ends."""
+        if self.outcome:
+            raise DrivorError(f"the drive has already ended: {self.outcome.value}")
+        steps = steps_in(seconds)
+        driven = track(self.state, checked_plans([plan]), vehicle.WHEELBASE)[0]
+        for state in driven[1 : steps + 1]:
+            self.state = state
+            self._tick()
+            if self.outcome:
+                break
+
+    def displace(self, aside: float = 0.0, turn: float = 0.0, speed: float | None = None) -> None:
+        """Move the ego to its left, turn it and set its speed, to give it something to recover from."""
+        state = self.state.copy()
+        state[: HEADING + 1] = to_world(self.pose, (0.0, aside, turn))
+        state[SPEED] = state[SPEED] if speed is None else speed
+        if not np.isfinite(state).all():
+            raise DrivorError(f"a displacement must be finite, not {(aside, turn, speed)}")
+        self.state = state
+
+    def _tick(self) -> None:
+        for script in self._scripts:
+            next(script, None)
+        self._traffic.give_way(footprint(self.pose, np.array(PACIFICA)), self.pose[HEADING])
+        front = self._stage.ego_front
+        for before, after in itertools.pairwise(self.town.stretches):
+            if before.end + 1 < front < after.start:
+                ahead = self.town.route.poses(np.arange(front, after.start + 2, 2.0))
+                self._traffic.keep_clear(ahead[:, :2], self.pose[HEADING])
+        self._traffic.step(self.pose)
+        self._forecast = None
+        self.referee.watch(self.state, self.actors)
+        self._stage.ego_front = self.referee.along + vehicle.FRONT
+        self._stage.ego_speed = self.state[SPEED]
+
+
+def steps_in(seconds: float) -> int:
+    """How many of the simulator's steps one plan is followed for."""
+    if not (DT <= seconds <= STEPS * DT and math.isclose(seconds / DT, round(seconds / DT))):
+        raise DrivorError(
+            f"a plan is followed for a multiple of {DT} s up to {STEPS * DT:g} s, not {seconds}"
+        )
+    return round(seconds / DT)

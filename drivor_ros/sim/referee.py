@@ -1,0 +1,118 @@
+"""Watches a drive and says how it ended."""
+
+import enum
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+
+from drivor_ros.core import vehicle
+from drivor_ros.core.geometry import Array
+from drivor_ros.oracle.areas import footprint, locate
+from drivor_ros.oracle.collisions import NEVER, encounter
+from drivor_ros.oracle.scene import AGENT_STEPS, DT, PACIFICA
+from drivor_ros.oracle.tracking import SPEED
+from drivor_ros.sim.actors import Actor, coast
+from drivor_ros.sim.scenes import build_scene
+from drivor_ros.sim.town import Town
+
+_KERB_TOLERANCE = 0.3  # nuPlan's, for its closed-loop benchmark
+_MAX_DETOUR = 9.0
+_MAX_STANDSTILL = 30.0
+_MIN_MEAN_SPEED = 2.5
+_FOLLOWING_RANGE = 40.0
+
+
+class Outcome(enum.Enum):
+    ARRIVED = "arrived"
+    COLLISION = "collision"  # by the ego's fault
+    OFF_ROAD = "off_road"
+    OFF_ROUTE = "off_route"
+    TIMEOUT = "timeout"
+
+
+@dataclass
+class Referee:
+    town: Town
+    outcome: Outcome | None = None
+    states: list[Array] = field(default_factory=list)  # the ego's, every 0.1 s
+    time_gaps: list[float] = field(default_factory=list)  # to the vehicle ahead, when there is one
+    near_misses: set[str] = field(default_factory=set)  # the actors' names
+    struck_by: set[str] = field(default_factory=set)  # contacts that were not the ego's fault
+    along: float = 0.0  # of the rear axle on the route
+
+    def __post_init__(self) -> None:
+        self._road = self.town.road.buffer(_KERB_TOLERANCE)
+        shapely.prepare(self._road)
+        self._last_moving = 0
+
+    @property
+    def progress(self) -> float:
+        """The share of the route driven."""
+        return min(max(self.along - self.town.start, 0.0) / (self.town.goal - self.town.start), 1.0)
+
+    def watch(self, state: Array, actors: list[Actor]) -> None:
+        self.states.append(state)
+        steps, speed = len(self.states), abs(state[SPEED])
+        self.along, aside = map(float, self.town.route.measure(state))
+        if speed > 0.5:
+            self._last_moving = steps
+        x, y = state[:2].tolist()
+        near = [a for a in actors if math.hypot(a.pose[0] - x, a.pose[1] - y) < _FOLLOWING_RANGE]
+        self._note_time_gap(state, aside, near)
+
+        if self._collides(state, near):
+            self.outcome = Outcome.COLLISION
+        elif not shapely.contains_xy(self._road, footprint(state[:3], np.array(PACIFICA))).all():
+            self.outcome = Outcome.OFF_ROAD
+        elif abs(aside) > _MAX_DETOUR:
+            self.outcome = Outcome.OFF_ROUTE
+        elif self.along >= self.town.goal:
+            self.outcome = Outcome.ARRIVED
+        elif (steps - self._last_moving) * DT > _MAX_STANDSTILL or (
+            steps * DT > (self.town.goal - self.town.start) / _MIN_MEAN_SPEED
+        ):
+            self.outcome = Outcome.TIMEOUT
+
+    def _collides(self, state: Array, actors: list[Actor]) -> bool:
+        """The oracle's rules of fault and of time to collision, applied to this one step."""
+        actors = [a for a in actors if a.name not in self.struck_by and _within_reach(state, a)]
+        if not actors:
+            return False
+        scene = build_scene(self.town, state, actors, coast(actors, np.arange(AGENT_STEPS) * DT))
+        states = state[None, None]
+        met = encounter(scene, states, np.abs(states[..., SPEED]), locate(scene, states[..., :3]))
+        names = np.array([actor.name for actor in actors])
+        self.near_misses.update(names[met.close_call[0] != NEVER].tolist())
+        self.struck_by.update(names[(met.contact[0] != NEVER) & (met.fault[0] == NEVER)].tolist())
+        return bool((met.fault != NEVER).any())
+
+    def _note_time_gap(self, state: Array, ego_aside: float, actors: list[Actor]) -> None:
+        ahead = [
+            actor
+            for actor in actors
+            if actor.body.agent_type == "vehicle" and math.cos(actor.pose[2] - state[2]) > 0.5
+        ]
+        if state[SPEED] < 2.0 or not ahead:
+            return
+        along, aside = self.town.route.measure(np.array([actor.pose for actor in ahead]))
+        gaps = along - [actor.body.length / 2 for actor in ahead] - self.along - vehicle.FRONT
+        gaps = gaps[(gaps > 0) & (np.abs(aside - ego_aside) < vehicle.WIDTH / 2 + 0.5)]
+        if len(gaps):
+            self.time_gaps.append(float(gaps.min() / state[SPEED]))
+
+
+def _within_reach(state: Array, actor: Actor) -> bool:
+    """Whether the two could touch within a second: a cheap test that spares most steps the oracle."""
+    x, y, heading, speed = state[:4].tolist()
+    dx, dy, turn = actor.pose[0] - x, actor.pose[1] - y, actor.pose[2] - heading
+    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+    ahead = dx * math.cos(heading) + dy * math.sin(heading)
+    aside = dy * math.cos(heading) - dx * math.sin(heading)
+    length, width = actor.body.length / 2 + actor.speed, actor.body.width / 2
+    lengthwise, crosswise = length * cos + width * sin, length * sin + width * cos
+    return (
+        abs(aside) <= vehicle.WIDTH / 2 + crosswise
+        and -vehicle.BACK - lengthwise <= ahead <= vehicle.FRONT + abs(speed) + lengthwise
+    )
