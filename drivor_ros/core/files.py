@@ -12,6 +12,12 @@ from drivor_ros.core.errors import DrivorError
 SHARE = Path(__file__).parent.parent / "share"
 
 
+def config_file(name: str | Path, suffix: str = ".yaml") -> Path:
+    """The path given, or the file in the package's config/ that a bare name stands for."""
+    bundled = SHARE / "config" / f"{name}{suffix}"
+    return bundled if str(name).isidentifier() and bundled.exists() else Path(name).expanduser()
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drivor_ros"
 

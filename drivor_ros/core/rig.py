@@ -26,6 +26,11 @@ class Camera:
     orientation: tuple[float, float, float, float]  # the same, as a quaternion x, y, z, w
     fisheye: bool = False  # CameraInfo's `equidistant` model
 
+    def __post_init__(self) -> None:
+        # Warps are cached by camera, so it must hash even when it is given lists or arrays.
+        for name in ("distortion", "position", "orientation"):
+            object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
+
     @property
     def vehicle_from_optical(self) -> Array:
         return rotation_of(*self.orientation)

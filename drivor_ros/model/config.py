@@ -46,8 +46,5 @@ class ModelConfig:
     @classmethod
     def from_json(cls, text: str) -> "ModelConfig":
         values = json.loads(text)
-        rig = {
-            name: Camera(**{k: tuple(v) if isinstance(v, list) else v for k, v in camera.items()})
-            for name, camera in values.pop("rig").items()
-        }
+        rig = {name: Camera(**camera) for name, camera in values.pop("rig").items()}
         return cls(**values, rig=rig)

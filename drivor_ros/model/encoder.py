@@ -1,7 +1,9 @@
 """Compresses each camera's picture into a few registers."""
 
+from typing import Any
+
 import torch
-from timm.models.vision_transformer import Block, VisionTransformer
+from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -61,7 +63,7 @@ class Encoder(nn.Module):
         return self.neck(vit.norm(kept))
 
 
-def _first_rows(block: Block, tokens: Tensor, count: int) -> Tensor:
+def _first_rows(block: Any, tokens: Tensor, count: int) -> Tensor:
     attention = block.attn
     packed = attention.qkv(block.norm1(tokens)).unflatten(-1, (3, attention.num_heads, -1))
     query, key, value = packed.permute(2, 0, 3, 1, 4).unbind(0)

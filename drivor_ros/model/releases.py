@@ -113,3 +113,12 @@ def _stream(release: Release, target: Path) -> str:
         if response.length:
             raise OSError(f"the connection closed {response.length} bytes early")
     return digest.hexdigest()
+
+
+def catalogue() -> str:
+    rows = [
+        f"{name:<25}{'cached' if release.path.exists() else '':<8}{release.description}"
+        for name, release in RELEASES.items()
+    ]
+    untrained = f"{'random':<33}untrained, for trying the plumbing"
+    return "\n".join([*rows, untrained, "", TERMS, f"Cache: {cache_folder() / 'weights'}"])

@@ -11,7 +11,7 @@ from drivor_ros.core.geometry import Array
 from drivor_ros.core.lens import project
 from drivor_ros.core.palette import WINNER, rank_colours
 from drivor_ros.core.profiles import SUBSCORES
-from drivor_ros.core.records import Plan
+from drivor_ros.core.records import Command, EgoState, Plan
 from drivor_ros.core.rig import CAMERAS, Camera, Rig
 
 if TYPE_CHECKING:
@@ -28,10 +28,14 @@ def as_images(pictures: "Tensor") -> dict[str, Array]:
     return dict(zip(CAMERAS, pictures.permute(0, 2, 3, 1).cpu().numpy(), strict=True))
 
 
+def ego_caption(ego: EgoState, command: Command) -> str:
+    return f"{ego.velocity[0]:.1f} m/s, {ego.acceleration[0]:+.1f} m/s2, {command.name.lower()}"
+
+
 def draw_overlay(
     images: Mapping[str, Array], rig: Rig, plan: Plan, chosen: int | None = None, caption: str = ""
 ) -> Array:
-    """Left, front and right on top; below them the winner's scores, the rear and a bird's-eye view."""
+    """Left, front and right on top; below, the winner's scores, the rear and a bird's-eye view."""
     chosen = plan.chosen if chosen is None else chosen
     views = {name: cv2.resize(images[name], TILE) for name in CAMERAS}
     paths = _paths(plan, steps=3)
@@ -61,7 +65,8 @@ def draw_birds_eye(plan: Plan, chosen: int, size: tuple[int, int] = TILE) -> Arr
     corners = origin - scale * np.array(
         [[vehicle.WIDTH / 2, vehicle.FRONT], [-vehicle.WIDTH / 2, -vehicle.BACK]]
     )
-    cv2.rectangle(view, *corners.astype(int).tolist(), (130, 136, 148), cv2.FILLED)
+    front_left, back_right = corners.astype(int).tolist()
+    cv2.rectangle(view, front_left, back_right, (130, 136, 148), cv2.FILLED)
     pixels = origin - scale * paths[..., ::-1]
     _draw_candidates(view, pixels, np.ones(paths.shape[:2], bool), plan, chosen)
     return view
@@ -84,7 +89,7 @@ def _draw_candidates(view: Array, pixels: Array, valid: Array, plan: Plan, chose
     points = (pixels.clip(-_FAR, _FAR) * 2**_SUBPIXEL_BITS).astype(np.int32)
     segments = np.stack([points[:, :-1], points[:, 1:]], 2)
     drawn = valid[:, :-1] & valid[:, 1:]
-    shown = drawn.any(1)
+    shown = drawn.sum(1).tolist()
     colours = rank_colours(plan).tolist()
     strokes = [(index, colours[index], 1) for index in plan.ranking[::-1].tolist()]
     for index, colour, width in [*strokes, (chosen, _BACKGROUND, 5), (chosen, WINNER, 3)]:

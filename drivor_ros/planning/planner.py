@@ -21,11 +21,11 @@ from drivor_ros.planning.openvino_cpu import OpenVinoBackend
 from drivor_ros.planning.preprocess import preprocess
 
 # For each kind of device: its backends, each with its precisions. The first of each is the default.
-PATHS = {
+PATHS: dict[str, dict[str, tuple[str, ...]]] = {
     "cuda": {"cuda_graph": ("fp16", "bf16", "fp32"), "eager": ("fp32", "fp16", "bf16")},
     "cpu": {"openvino": ("fp32", "bf16"), "eager": ("fp32", "bf16")},
 }
-# What the start-up check allows, in metres and in a sub-score. bf16 is opt-in and three bits coarser.
+# What the start-up check allows, in metres and in a sub-score. bf16 is three bits coarser.
 SELF_CHECK_LIMITS = {"fp32": (0.1, 0.01), "fp16": (0.1, 0.01), "bf16": (0.8, 0.08)}
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,3 @@
+from drivor_ros.cli.main import main
+
+main()

@@ -1,0 +1,41 @@
+"""The `drivor` command. Each sub-command imports what it needs only when it runs."""
+
+import logging
+import sys
+
+import typer
+
+from drivor_ros.cli import benchmark, export, plan, weights
+from drivor_ros.core.errors import DrivorError
+
+# The pip extra that provides each optional module.
+_EXTRAS = {
+    "sim": ("libsumo", "sumo", "sumolib", "moderngl", "numba", "shapely"),
+    "train": ("accelerate", "peft", "tensorboard"),
+    "export": ("onnx", "onnxruntime", "onnxscript"),
+}
+
+app = typer.Typer(
+    help="DrivoR, a learned planner: four cameras in, 64 scored trajectories out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (plan.plan, export.export, benchmark.benchmark):
+    app.command()(command)
+app.add_typer(weights.app, name="weights")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="drivor")
+    except (DrivorError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        for extra, modules in _EXTRAS.items():
+            if error.name in modules:
+                sys.exit(
+                    f"error: this needs {error.name}; in the checkout: pip install '.[{extra}]'"
+                )
+        raise

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivor_ros.cli import options
+
+Picture = Annotated[Path, typer.Argument(help="A JPEG, PNG or other picture file.")]
+
+
+def plan(
+    front: Picture,
+    back: Picture,
+    left: Picture,
+    right: Picture,
+    speed: Annotated[float, typer.Option(help="Forward, in m/s.")],
+    acceleration: Annotated[float, typer.Option(help="Forward, in m/s².")] = 0.0,
+    lateral_speed: Annotated[float, typer.Option(help="To the left, in m/s.")] = 0.0,
+    lateral_acceleration: Annotated[float, typer.Option(help="To the left, in m/s².")] = 0.0,
+    command: Annotated[str, typer.Option(help="left, straight or right.")] = "straight",
+    profile: options.ProfileName = "balanced",
+    profiles_file: options.ProfilesFile = None,
+    calibration: Annotated[
+        str, typer.Option(help="A calibration file, or nuscenes; the training rig if left out.")
+    ] = "",
+    checkpoint: options.Checkpoint = "navsim_v1",
+    device: options.Device = "auto",
+    backend: options.Backend = "auto",
+    precision: options.Precision = "auto",
+    image_size: options.ImageSize = None,
+    out: Annotated[Path | None, typer.Option(help="Draw the plans into this picture file.")] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Plan once, from four pictures and the vehicle's motion."""
+    from drivor_ros.core.profile_file import load_profiles
+    from drivor_ros.core.profiles import find_profile
+    from drivor_ros.core.records import Command, EgoState, Observation
+    from drivor_ros.core.rig import CAMERAS
+    from drivor_ros.inputs.picture_files import read_pictures, rig_of_pictures
+    from drivor_ros.outputs.plan_report import check_picture_path, print_plan, save_picture
+    from drivor_ros.planning import Planner
+
+    chosen_profile = find_profile(profile, profiles=load_profiles(profiles_file))
+    ego = EgoState((speed, lateral_speed), (acceleration, lateral_acceleration))
+    turn = Command.named(command)
+    if out:
+        check_picture_path(out, overwrite)
+    images = read_pictures(dict(zip(CAMERAS, (front, back, left, right), strict=True)))
+
+    planner = Planner.load(checkpoint, device, backend, precision, options.parse_size(image_size))
+    observation = Observation(
+        images, ego, turn, rig_of_pictures(images, calibration, planner.config.rig)
+    )
+    pictures = planner.prepare(observation)
+    result = planner.plan_prepared(pictures, observation, chosen_profile)
+    print_plan(result, as_json=json)
+    if out:
+        save_picture(out, pictures, planner.config.rig, observation, result)

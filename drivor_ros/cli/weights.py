@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivor_ros.cli import options
+
+app = typer.Typer(help="List, download and convert checkpoints.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_() -> None:
+    """Show the checkpoints that go by name."""
+    from drivor_ros.model.releases import catalogue
+
+    print(catalogue())
+
+
+@app.command()
+def download(name: Annotated[str, typer.Argument()] = "navsim_v1") -> None:
+    """Fetch a released checkpoint into the cache, and print its path."""
+    from drivor_ros.model.releases import locate
+
+    print(locate(name))
+
+
+@app.command()
+def convert(
+    checkpoint: Annotated[str, typer.Argument(help="A name, or a file in the authors' format.")],
+    out: Annotated[Path, typer.Argument(help="The .safetensors file to write.")],
+    image_size: options.ImageSize = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a checkpoint in this package's self-describing format."""
+    from drivor_ros.core.files import refuse_to_overwrite
+    from drivor_ros.model.checkpoint import load_network, save_network
+
+    refuse_to_overwrite(out, overwrite)
+    save_network(load_network(checkpoint, options.parse_size(image_size)), out)
+    print(out)

@@ -1,0 +1,1 @@
+"""Samples, and where they come from: the simulator, bags and NAVSIM."""

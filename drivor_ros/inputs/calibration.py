@@ -1,0 +1,67 @@
+"""A camera's lens and mounting as its sources state them, believed or not."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from drivor_ros.core.geometry import Array
+
+# For a camera frame with x forward and z up.
+BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+
+
+@dataclass(frozen=True)
+class Lens:
+    size: tuple[int, int]
+    focal: tuple[float, float]
+    centre: tuple[float, float]
+    model: str = "plumb_bob"
+    distortion: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mount:
+    """The optical frame in the vehicle frame."""
+
+    position: tuple[float, float, float]
+    orientation: tuple[float, float, float, float]  # all zero if the source gave no rotation
+
+
+def lens_of(
+    size: tuple[int, int], matrix: Any, projection: Any, model: str, distortion: Any, topic: str
+) -> Lens:
+    """By image_proc's convention, a topic like `image_rect` has matrix P and no distortion."""
+    if "rect" in topic.removesuffix("/compressed").rpartition("/")[2].lower():
+        distortion = ()
+        matrix = np.reshape(projection, (3, 4))[:, :3] if np.any(projection) else matrix
+    fx, _, cx, _, fy, cy = map(float, np.ravel(matrix)[:6])
+    fisheye = model in ("equidistant", "fisheye") and len(distortion)
+    if not (fisheye or np.any(distortion)):
+        return Lens(size, (fx, fy), (cx, cy))
+    return Lens(size, (fx, fy), (cx, cy), model, tuple(map(float, distortion)))
+
+
+def lens_from_camera_info(message: Any, topic: str) -> Lens:
+    # ROS 1 spells the three arrays in capitals.
+    matrix, projection, distortion = (
+        getattr(message, name if hasattr(message, name) else name.upper()) for name in "kpd"
+    )
+    size, region = (message.width, message.height), message.roi
+    lens = lens_of(size, matrix, projection, message.distortion_model, distortion, topic)
+    if not (region.width and region.height):
+        return lens
+    centre = (lens.centre[0] - region.x_offset, lens.centre[1] - region.y_offset)
+    return Lens((region.width, region.height), lens.focal, centre, lens.model, lens.distortion)
+
+
+def mount_of(vehicle_from_camera: Array, rear_axle_offset: tuple[float, float]) -> Mount:
+    """From a 4x4 transform out of the camera's optical frame or its body frame."""
+    if not np.isfinite(vehicle_from_camera).all():
+        return Mount((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0))
+    rotation = vehicle_from_camera[:3, :3]
+    if rotation[2, 2] > 0.8:  # no driving camera looks at the sky, so this z is a body frame's
+        rotation = rotation @ BODY_FROM_OPTICAL
+    position = vehicle_from_camera[:3, 3] - (*rear_axle_offset, 0.0)
+    return Mount(tuple(position.tolist()), tuple(Rotation.from_matrix(rotation).as_quat().tolist()))

@@ -1,0 +1,82 @@
+"""One moment's inputs, matched in time but not yet decoded."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array
+from drivor_ros.core.records import Command, Observation
+from drivor_ros.core.rig import CAMERAS, Rig
+from drivor_ros.inputs.compressed_images import check_compressed, decode_compressed
+from drivor_ros.inputs.odometry import Motion
+from drivor_ros.inputs.raw_images import SampleReader, check_raw, decode_raw, read_samples
+
+
+class BadImageError(DrivorError):
+    def __init__(self, camera: str, reason: str) -> None:
+        super().__init__(f"the {camera} image is unusable: {reason}")
+        self.camera, self.reason = camera, reason
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that is known of a moment but its pictures."""
+
+    stamp: int  # the front image's
+    arrival: float  # when that image came, in seconds of the caller's steady clock
+    timeline: int  # counts the jumps in time; plans of different timelines are not compared
+    motion: Motion
+    command: Command
+    command_source: str
+    fault: str | None = None  # why no controller may be given this plan
+
+
+@dataclass(frozen=True)
+class Frame:
+    context: Context
+    messages: Mapping[str, Any]  # Image or CompressedImage, by camera
+    rig: Rig  # the cameras whose calibration is known and plausible
+
+
+class Decoder:
+    """Decodes a frame's four pictures side by side."""
+
+    def __init__(self, reader: SampleReader = read_samples) -> None:
+        self._reader = reader
+        self._pool = ThreadPoolExecutor(min(len(CAMERAS), os.cpu_count() or 1), "decode")
+
+    def observation(self, frame: Frame) -> Observation:
+        """Raises BadImageError for a picture that turns out to be damaged."""
+        images = self._pool.map(self._decode, frame.messages, frame.messages.values())
+        context = frame.context
+        named = dict(zip(frame.messages, images, strict=True))
+        return Observation(named, context.motion.ego, context.command, frame.rig)
+
+    def _decode(self, camera: str, message: Any) -> Array:
+        try:
+            if _is_compressed(message):
+                return decode_compressed(message)
+            return decode_raw(message, self._reader)
+        except DrivorError as error:
+            raise BadImageError(camera, str(error)) from None
+
+
+@dataclass(frozen=True)
+class ImageHeader:
+    size: tuple[int, int]
+    grey: bool
+
+
+def check_image(message: Any) -> ImageHeader:
+    """Raises DrivorError for whatever can be seen to be wrong without decoding."""
+    if _is_compressed(message):
+        return ImageHeader(*check_compressed(message))
+    check_raw(message)
+    return ImageHeader((message.width, message.height), message.encoding.lower().startswith("mono"))
+
+
+def _is_compressed(message: Any) -> bool:
+    return hasattr(message, "format")

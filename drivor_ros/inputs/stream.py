@@ -1,0 +1,77 @@
+"""One required input's record: what came, when, and what was skipped."""
+
+import statistics
+from collections import Counter, deque
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from drivor_ros.core.records import SECOND
+from drivor_ros.inputs.findings import Finding, Level
+
+REWIND_RUN = 3  # this many rising stamps in the past are a new timeline, not late messages
+_REMEMBERED = 20
+_SKIP_SHOWN_FOR = 2.0
+
+
+@dataclass(frozen=True)
+class Arrival:
+    stamp: int
+    time: float  # seconds, on a steady clock
+    message: Any
+
+
+class Stream:
+    def __init__(self, name: str, topic: str) -> None:
+        self.name, self.topic = name, topic
+        self.received = 0
+        self.skipped: Counter[str] = Counter()
+        self.stamps: deque[int] = deque(maxlen=_REMEMBERED)  # of the accepted messages, rising
+        self.run: deque[Arrival] = deque(maxlen=REWIND_RUN)  # the latest, since any step back
+        self.times: deque[float] = deque(maxlen=_REMEMBERED)
+        self.leads: deque[float] = deque(maxlen=5)  # stamp minus arrival time, in seconds
+        self.best_rate = 0.0
+        self._skips: dict[str, tuple[float, Finding]] = {}
+
+    def arrive(self, arrival: Arrival) -> None:
+        self.received += 1
+        self.times.append(arrival.time)
+        self.leads.append(arrival.stamp / SECOND - arrival.time)
+        if self.run and arrival.stamp <= self.run[-1].stamp:
+            self.run.clear()
+        self.run.append(arrival)
+
+    def accept(self, stamp: int) -> None:
+        self.stamps.append(stamp)
+        if len(self.stamps) == _REMEMBERED:
+            self.best_rate = max(self.best_rate, 1 / self.period)
+
+    def skip(self, kind: str, reason: str, now: float, level: Level = Level.ERROR) -> None:
+        self.skipped[kind] += 1
+        message = f"skipped a message on {self.topic}: {reason} ({self.skipped[kind]} so far)"
+        self._skips[kind] = (now, Finding(self.name, kind, level, message))
+
+    def recent_skips(self, now: float) -> list[Finding]:
+        return [finding for time, finding in self._skips.values() if now - time < _SKIP_SHOWN_FOR]
+
+    @property
+    def intervals(self) -> list[float]:
+        return [(later - earlier) / SECOND for earlier, later in pairwise(self.stamps)]
+
+    @property
+    def period(self) -> float:
+        """The usual seconds between stamps; 0 until there are two."""
+        return statistics.median(self.intervals or [0.0])
+
+    def figures(self, now: float) -> dict[str, object]:
+        skips = {f"skipped ({kind})": count for kind, count in self.skipped.items()}
+        rate = round(self._rate(now), 1)
+        return {"topic": self.topic, "rate (Hz)": rate, "received": self.received, **skips}
+
+    def _rate(self, now: float) -> float:
+        """Messages received a second, lately."""
+        if len(self.times) < 2:
+            return 0.0
+        return (len(self.times) - 1) / max(
+            self.times[-1] - self.times[0], now - self.times[1], 1e-9
+        )

@@ -1,0 +1,90 @@
+"""Tells which input is silent, slow, lossy, late or on another clock."""
+
+import statistics
+from collections.abc import Iterator, Mapping
+
+from drivor_ros.core.settings import ODOM, REQUIRED_INPUTS, Settings
+from drivor_ros.inputs.findings import Finding, Level
+from drivor_ros.inputs.stream import Stream
+
+SILENT_AFTER = 1.2  # seconds; two periods and a little at the slowest supported rate
+SLOWEST_RATE = 1.8
+LATE = 0.3
+OTHER_CLOCK = 2.0
+_LARGE_MESSAGE = 500_000  # bytes; more than Fast DDS's default shared-memory segment takes
+TRANSPORT_REMEDY = (
+    "For large images, set FASTRTPS_DEFAULT_PROFILES_FILE (FASTDDS_DEFAULT_PROFILES_FILE after "
+    "Jazzy) to this package's config/fastdds.xml for the publisher, and publish reliably or "
+    "compressed"
+)
+
+
+def stream_findings(
+    streams: Mapping[str, Stream], settings: Settings, started: float, now: float
+) -> Iterator[Finding]:
+    alive = {}
+    for name, stream in streams.items():
+        yield from stream.recent_skips(now)
+        quiet = now - (stream.times[-1] if stream.times else started)
+        if quiet > SILENT_AFTER:
+            yield Finding(name, "silent", Level.ERROR, _silence(stream, quiet))
+        elif stream.times:
+            alive[name] = stream
+            yield from _rate_findings(stream)
+    yield from _clock_findings(alive, settings)
+
+
+def _silence(stream: Stream, quiet: float) -> str:
+    if stream.received:
+        return f"{stream.topic} has been silent for {quiet:.1f} s; check its publisher"
+    remedy = f"start its publisher, or set {stream.name}_topic"
+    if stream.name == ODOM:
+        remedy += " (there is no plan without odometry; docs/vehicle.md lists sources)"
+    return f"nothing has come on {stream.topic}; {remedy}"
+
+
+def _rate_findings(stream: Stream) -> Iterator[Finding]:
+    intervals = stream.intervals
+    if not intervals:
+        return
+    large = len(getattr(stream.run[-1].message, "data", ())) > _LARGE_MESSAGE
+    remedy = TRANSPORT_REMEDY if large else "Check its publisher"
+    rate = 1 / min(intervals[-3:])
+    if rate < max(SLOWEST_RATE, 0.4 * stream.best_rate):
+        before = f", down from {stream.best_rate:.1f}" if stream.best_rate > rate else ""
+        message = f"{stream.topic} is slow: {rate:.1f} Hz{before}. {remedy}"
+        yield Finding(stream.name, "slow", Level.WARN, message)
+    # Uneven cameras such as nuScenes' leave gaps of two periods, but not of three.
+    elif stream.name != ODOM and sum(gap > 2.6 * min(intervals) for gap in intervals) > 1:
+        lost = 1 - len(intervals) * min(intervals) / sum(intervals)
+        message = f"about {lost:.0%} of the frames on {stream.topic} go missing. {remedy}"
+        yield Finding(stream.name, "lossy", Level.WARN, message)
+
+
+def _clock_findings(streams: Mapping[str, Stream], settings: Settings) -> Iterator[Finding]:
+    leads = {name: statistics.median(stream.leads) for name, stream in streams.items()}
+    if len(leads) < 2:
+        return
+    usual = statistics.median_high(leads.values())
+    foreign = {
+        name: lead - usual for name, lead in leads.items() if abs(lead - usual) > OTHER_CLOCK
+    }
+    corrected = [
+        round(offset - foreign.get(name, 0.0), 2)
+        for name, offset in zip(REQUIRED_INPUTS, settings.time_offsets, strict=True)
+    ]
+    for name, offset in foreign.items():
+        message = (
+            f"{streams[name].topic} is on another clock: its stamps are {abs(offset):.2f} s "
+            f"{'ahead of' if offset > 0 else 'behind'} the others'. Synchronise the clocks, or set "
+            f"time_offsets to {corrected}"
+        )
+        yield Finding(name, "clock", Level.ERROR, message)
+    shared = {name: lead for name, lead in leads.items() if name not in foreign}
+    for name, lead in shared.items():
+        if (delay := max(shared.values()) - lead) > LATE:
+            message = (
+                f"{streams[name].topic} comes {delay:.2f} s later than the earliest input. Shorten "
+                "its pipeline, or correct a clock that is off with time_offsets"
+            )
+            yield Finding(name, "late", Level.WARN, message)

@@ -1,0 +1,63 @@
+"""Findings and figures as /diagnostics, and as log lines that do not flood."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from drivor_ros.inputs.findings import Finding, Level
+
+_QUIET_FOR = 10.0  # seconds after a line before the same fault is logged again
+_LOG_LEVELS = {Level.OK: logging.INFO, Level.WARN: logging.WARNING, Level.ERROR: logging.ERROR}
+
+log = logging.getLogger(__name__)
+
+
+class Diagnostics:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._logged: dict[tuple[object, ...], Finding] = {}
+        self._logged_at: dict[tuple[object, ...], float] = {}
+
+    def report(
+        self, figures: Mapping[str, Mapping[str, object]], findings: Sequence[Finding], now: float
+    ) -> None:
+        """One status for each source in `figures`."""
+        self._log_changes(findings, now)
+        message = DiagnosticArray()
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        message.status = [
+            self._status(source, values, [f for f in findings if f.source == source])
+            for source, values in figures.items()
+        ]
+        self._publisher.publish(message)
+
+    def _status(
+        self, source: str, values: Mapping[str, object], findings: list[Finding]
+    ) -> DiagnosticStatus:
+        findings.sort(key=lambda finding: -finding.level)
+        return DiagnosticStatus(
+            level=bytes([findings[0].level if findings else Level.OK]),
+            name=f"{self._node.get_name()}: {source}",
+            message=" | ".join(finding.message for finding in findings) or "ok",
+            hardware_id=self._node.get_name(),
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+
+    def _log_changes(self, findings: Sequence[Finding], now: float) -> None:
+        current = {_identity(finding): finding for finding in findings}
+        for key in self._logged.keys() - current.keys():
+            if (ended := self._logged.pop(key)).level != Level.OK:
+                log.info("%s: '%s' is over", ended.source, ended.kind)
+        self._logged_at = {key: at for key, at in self._logged_at.items() if now - at < _QUIET_FOR}
+        for key, finding in current.items():
+            if key not in self._logged and key not in self._logged_at:
+                self._logged[key], self._logged_at[key] = finding, now
+                log.log(_LOG_LEVELS[finding.level], "%s: %s", finding.source, finding.message)
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    """Figures in a message change all the time; its words change only when there is news."""
+    return finding.source, finding.kind, "".join(filter(str.isalpha, finding.message))

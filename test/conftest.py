@@ -1,0 +1,75 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from drivor_ros.model.checkpoint import random_network, save_network
+from drivor_ros.model.config import ModelConfig
+
+pytest_plugins = ["ros_fixtures"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+TINY = ModelConfig(
+    image_size=(112, 56),
+    vit_width=48,
+    vit_depth=2,
+    vit_heads=3,
+    registers=4,
+    decoder_width=32,
+    decoder_depth=2,
+    hidden_width=64,
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps downloads and compiled networks out of the user's cache, but not DINOv2's weights."""
+    from huggingface_hub.constants import HF_HOME
+
+    cache = tmp_path_factory.mktemp("cache")
+    os.environ.update(HF_HOME=HF_HOME, XDG_CACHE_HOME=str(cache))
+    yield cache
+    shutil.rmtree(cache)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Real frames, bags and scenes whose licences keep them out of the project."""
+    if not (folder := os.environ.get("DRIVOR_TEST_DATA")):
+        pytest.skip("DRIVOR_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_config():
+    return TINY
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """The real network at a size that plans in milliseconds."""
+    path = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
+    save_network(random_network(TINY), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def authors_checkpoint(tmp_path_factory):
+    """Makes the parity cases' checkpoint, in the authors' format, for a (width, height)."""
+    from parity.make_checkpoint import make_checkpoint
+
+    folder = tmp_path_factory.mktemp("authors")
+
+    def at(size):
+        path = folder / f"{size[0]}x{size[1]}.pth"
+        if not path.exists():
+            torch.save(make_checkpoint(0, *size), path)
+        return path
+
+    yield at
+    shutil.rmtree(folder)
