@@ -18,7 +18,7 @@ from drivor_ros.oracle.areas import footprint
 from drivor_ros.oracle.grades import checked_plans
 from drivor_ros.oracle.scene import DT, PACIFICA
 from drivor_ros.oracle.tracking import HEADING, SPEED, STEPS, track
-from drivor_ros.sim.actors import Actor, coast
+from drivor_ros.sim.actors import Actor
 from drivor_ros.sim.layout import draw_layout
 from drivor_ros.sim.network import build_network
 from drivor_ros.sim.referee import Outcome, Referee
@@ -48,7 +48,7 @@ class Episode:
             self.town = Town(layout, build_network(layout, Path(folder)))
             self._traffic = Traffic(self.town, int(rng.integers(2**31)))
         self.route = Route(self.town.route.points)
-        self.referee = Referee(self.town)
+        self.referee = Referee(self.town, self._traffic)
         speed = max(rng.uniform(-2.0, 8.0), 0.0)
         self.state = np.array([*self.town.route.poses(self.town.start), speed, 0.0, 0.0])
         self._stage = Stage(self.town, self._traffic, self.town.start + vehicle.FRONT, speed)
@@ -92,11 +92,7 @@ class Episode:
             near = [
                 a for a in self.actors if math.dist(a.pose[:2], self.pose[:2]) < _FORECAST_RANGE
             ]
-            futures = coast(near, FORECAST_TIMES)
-            for future, actor in zip(futures, near, strict=True):
-                if actor.name in self._traffic.vehicles:
-                    future[:] = self._traffic.forecast(actor.name, FORECAST_TIMES)
-            self._forecast = near, futures
+            self._forecast = near, self._traffic.forecast(near, FORECAST_TIMES)
         return self._forecast
 
     def scene(self) -> Scene:
@@ -106,6 +102,7 @@ class Episode:
         """Follow a plan (8, 3) in the ego's frame for that long, or until the drive ends."""
         if self.outcome:
             raise DrivorError(f"the drive has already ended: {self.outcome.value}")
+        self._traffic.check_running()
         steps = steps_in(seconds)
         driven = track(self.state, checked_plans([plan]), vehicle.WHEELBASE)[0]
         for state in driven[1 : steps + 1]:
@@ -115,7 +112,7 @@ class Episode:
                 break
 
     def displace(self, aside: float = 0.0, turn: float = 0.0, speed: float | None = None) -> None:
-        """Move the ego to its left, turn it and set its speed, to give it something to recover from."""
+        """Move the ego to its left, turn it and set its speed: a state to recover from."""
         state = self.state.copy()
         state[: HEADING + 1] = to_world(self.pose, (0.0, aside, turn))
         state[SPEED] = state[SPEED] if speed is None else speed

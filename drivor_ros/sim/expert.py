@@ -79,6 +79,7 @@ def _first_safe(grades: Grades) -> int:
     """
     collides = (grades.encounters.fault != NEVER).any(1)
     close = (grades.encounters.close_call < _SOON).any(1)
+    close[2:] = True  # not worth braking hard for
     return -1 if collides.all() else int(np.argmin(2 * collides + close))
 
 

@@ -13,7 +13,7 @@ _FACES = [(4, 5, 6, 7), (0, 1, 5, 4), (1, 2, 6, 5), (2, 3, 7, 6), (3, 0, 4, 7)] 
 
 
 def triangles(corners: ArrayLike, colour: ArrayLike, glow: float = 0.0) -> Array:
-    """Corners (..., 3, 3), counter-clockwise as seen. A glow of 1 ignores the light; 2, the haze."""
+    """Corners (..., 3, 3), counter-clockwise as seen. Glow 1 ignores the light; 2, the haze."""
     points = np.reshape(corners, (-1, 3, 3))
     (ax, ay, az), (bx, by, bz) = (points[:, 1:] - points[:, :1]).transpose(1, 2, 0)
     mesh = np.empty((len(points), 3, VERTEX_SIZE), np.float32)

@@ -13,15 +13,18 @@ from drivor_ros.oracle.areas import footprint, locate
 from drivor_ros.oracle.collisions import NEVER, encounter
 from drivor_ros.oracle.scene import AGENT_STEPS, DT, PACIFICA
 from drivor_ros.oracle.tracking import SPEED
-from drivor_ros.sim.actors import Actor, coast
+from drivor_ros.sim.actors import Actor
 from drivor_ros.sim.scenes import build_scene
 from drivor_ros.sim.town import Town
+from drivor_ros.sim.traffic import Traffic
 
 _KERB_TOLERANCE = 0.3  # nuPlan's, for its closed-loop benchmark
 _MAX_DETOUR = 9.0
 _MAX_STANDSTILL = 30.0
 _MIN_MEAN_SPEED = 2.5
-_FOLLOWING_RANGE = 40.0
+_FOLLOWING_RANGE = 45.0
+_NEAR_MISS_SECONDS = 1.5  # the usual threshold in studies of traffic conflicts
+_NEAR_MISS_TIMES = np.arange(round(_NEAR_MISS_SECONDS / DT) + 1) * DT
 
 
 class Outcome(enum.Enum):
@@ -35,6 +38,7 @@ class Outcome(enum.Enum):
 @dataclass
 class Referee:
     town: Town
+    traffic: Traffic
     outcome: Outcome | None = None
     states: list[Array] = field(default_factory=list)  # the ego's, every 0.1 s
     time_gaps: list[float] = field(default_factory=list)  # to the vehicle ahead, when there is one
@@ -62,7 +66,7 @@ class Referee:
         near = [a for a in actors if math.hypot(a.pose[0] - x, a.pose[1] - y) < _FOLLOWING_RANGE]
         self._note_time_gap(state, aside, near)
 
-        if self._collides(state, near):
+        if self._collides(state, aside, near):
             self.outcome = Outcome.COLLISION
         elif not shapely.contains_xy(self._road, footprint(state[:3], np.array(PACIFICA))).all():
             self.outcome = Outcome.OFF_ROAD
@@ -75,18 +79,25 @@ class Referee:
         ):
             self.outcome = Outcome.TIMEOUT
 
-    def _collides(self, state: Array, actors: list[Actor]) -> bool:
-        """The oracle's rules of fault and of time to collision, applied to this one step."""
+    def _collides(self, state: Array, aside: float, actors: list[Actor]) -> bool:
+        """Apply the oracle's rules of fault to this step, and to the ego's carrying on as it is.
+
+        It carries on along the road: a straight line would meet oncoming traffic in every turn.
+        """
         actors = [a for a in actors if a.name not in self.struck_by and _within_reach(state, a)]
         if not actors:
             return False
-        scene = build_scene(self.town, state, actors, coast(actors, np.arange(AGENT_STEPS) * DT))
-        states = state[None, None]
-        met = encounter(scene, states, np.abs(states[..., SPEED]), locate(scene, states[..., :3]))
-        names = np.array([actor.name for actor in actors])
-        self.near_misses.update(names[met.close_call[0] != NEVER].tolist())
-        self.struck_by.update(names[(met.contact[0] != NEVER) & (met.fault[0] == NEVER)].tolist())
-        return bool((met.fault != NEVER).any())
+        states = np.tile(state, (1, len(_NEAR_MISS_TIMES), 1))
+        along = self.along + state[SPEED] * _NEAR_MISS_TIMES[1:]
+        states[0, 1:, :3] = self.town.route.poses(along, aside)
+        futures = self.traffic.forecast(actors, np.arange(AGENT_STEPS) * DT)
+        scene = build_scene(self.town, state, actors, futures)
+        speeds = np.abs(states[..., SPEED])
+        met = encounter(scene, states, speeds, locate(scene, states[..., :3]))
+        names, fault = np.array([actor.name for actor in actors]), met.fault[0]
+        self.near_misses.update(names[fault != NEVER].tolist())
+        self.struck_by.update(names[(met.contact[0] == 0) & (fault == NEVER)].tolist())
+        return bool((fault == 0).any())
 
     def _note_time_gap(self, state: Array, ego_aside: float, actors: list[Actor]) -> None:
         ahead = [
@@ -104,15 +115,16 @@ class Referee:
 
 
 def _within_reach(state: Array, actor: Actor) -> bool:
-    """Whether the two could touch within a second: a cheap test that spares most steps the oracle."""
+    """A cheap, generous test that spares most steps the oracle."""
     x, y, heading, speed = state[:4].tolist()
-    dx, dy, turn = actor.pose[0] - x, actor.pose[1] - y, actor.pose[2] - heading
-    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
-    ahead = dx * math.cos(heading) + dy * math.sin(heading)
-    aside = dy * math.cos(heading) - dx * math.sin(heading)
-    length, width = actor.body.length / 2 + actor.speed, actor.body.width / 2
-    lengthwise, crosswise = length * cos + width * sin, length * sin + width * cos
-    return (
-        abs(aside) <= vehicle.WIDTH / 2 + crosswise
-        and -vehicle.BACK - lengthwise <= ahead <= vehicle.FRONT + abs(speed) + lengthwise
+    half = _NEAR_MISS_SECONDS / 2
+    ahead, its_ahead = vehicle.CENTRE + half * speed, half * actor.speed
+    its_x, its_y, its_heading = actor.pose
+    dx = its_x + its_ahead * math.cos(its_heading) - x - ahead * math.cos(heading)
+    dy = its_y + its_ahead * math.sin(its_heading) - y - ahead * math.sin(heading)
+    lengths = (vehicle.LENGTH + actor.body.length) / 2 + 1.5
+    closing = math.hypot(
+        actor.speed * math.cos(its_heading - heading) - speed,
+        actor.speed * math.sin(its_heading - heading),
     )
+    return math.hypot(dx, dy) < lengths + half * closing + 0.25 * (abs(speed) + actor.speed)

@@ -69,27 +69,21 @@ def braking_leader(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> 
     yield
     yield from _hold(stage, car, 0.0, lambda: stage.rear_of(car) - stage.ego_front > 32)
     yield from _hold(stage, car, speed, lambda: stage.rear_of(car) < spot)
-    for _ in range(round(rng.uniform(3.0, 5.5) / DT)):
-        stage.traffic.limit(car, 0.0)
-        yield
+    yield from _hold_for(stage, car, 0.0, rng.uniform(3.0, 5.5))
 
 
 def cut_in(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> Script:
     car = _wait_ahead(stage, stretch, rng, "car", Driver(keeps_lane=True), lane=1)
-    speed, gap, last_chance = rng.uniform(4.5, 6.5), rng.uniform(9, 14), stretch.end - 45
-
-    def further_than(distance: float) -> Callable[[], bool]:
-        return lambda: stage.ego_front + distance < stage.rear_of(car) < last_chance
-
+    speed, gap, last_chance = rng.uniform(5.0, 7.0), rng.uniform(13, 22), stretch.end - 50
     yield
-    yield from _hold(stage, car, 0.0, lambda: stage.rear_of(car) - stage.ego_front > 38)
-    yield from _hold(stage, car, speed, further_than(gap + 6))
+    yield from _hold(stage, car, 0.0, lambda: stage.rear_of(car) - stage.ego_front > 40)
+    yield from _hold(
+        stage, car, speed, lambda: stage.ego_front + gap < stage.rear_of(car) < last_chance
+    )
     stage.traffic.signal_right(car)
-    yield from _hold(stage, car, speed, further_than(gap))
+    yield from _hold_for(stage, car, speed, 1.0)
     stage.traffic.move_right(car)
-    for _ in range(round(3.0 / DT)):
-        stage.traffic.limit(car, speed)
-        yield
+    yield from _hold_for(stage, car, speed, 3.0)
     stage.traffic.release(car)
 
 
@@ -227,7 +221,7 @@ def _wait_ahead(
     stage.reserved.add(edge)
     edges = [edge]
     if junction:
-        ways = [f"{arm.name}" for way, arm in junction.arms.items() if way != junction.turn]
+        ways = [arm.name for way, arm in junction.arms.items() if way != junction.turn]
         links = stage.town.network.connectors
         ways = [way for way in ways if (f"{edge}_0", f"{way}_0") in links]
         edges.append(str(rng.choice(ways)) if ways else junction.arms[junction.turn].name)
@@ -247,5 +241,11 @@ def _block(stage: Stage, stretch: Stretch, spot: float, length: float) -> None:
 
 def _hold(stage: Stage, name: str, speed: float, condition: Callable[[], bool]) -> Script:
     while condition():
+        stage.traffic.limit(name, speed)
+        yield
+
+
+def _hold_for(stage: Stage, name: str, speed: float, seconds: float) -> Script:
+    for _ in range(round(seconds / DT)):
         stage.traffic.limit(name, speed)
         yield

@@ -12,7 +12,7 @@ from drivor_ros.core import vehicle
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.oracle.scene import DT
-from drivor_ros.sim.actors import BODIES, Actor
+from drivor_ros.sim.actors import BODIES, Actor, coast
 from drivor_ros.sim.curve import Curve
 from drivor_ros.sim.layout import LANE_WIDTH
 from drivor_ros.sim.town import Town
@@ -52,7 +52,7 @@ class Traffic:
         options = (
             f"--step-length {DT} --seed {seed} --lanechange.duration {_LANE_CHANGE_SECONDS} "
             "--collision.action none --time-to-teleport -1 --max-depart-delay 2 --eager-insert "
-            "--xml-validation never --no-warnings --no-step-log"
+            "--time-to-impatience 10 --xml-validation never --no-warnings --no-step-log"
         )
         if Traffic._running:
             libsumo.close()
@@ -89,15 +89,18 @@ class Traffic:
         self._limits[name] = min(speed, self._limits.get(name, math.inf))
 
     def signal_right(self, name: str) -> None:
-        libsumo.vehicle.setSignals(name, _RIGHT_SIGNAL)
+        if name in self.vehicles:
+            libsumo.vehicle.setSignals(name, _RIGHT_SIGNAL)
 
     def move_right(self, name: str) -> None:
         """Change to the right-hand lane, whoever is in it."""
-        libsumo.vehicle.changeLane(name, 0, _LANE_CHANGE_SECONDS)
+        if name in self.vehicles:
+            libsumo.vehicle.changeLane(name, 0, _LANE_CHANGE_SECONDS)
 
     def release(self, name: str) -> None:
-        libsumo.vehicle.setSignals(name, -1)
-        libsumo.vehicle.setLaneChangeMode(name, _OWN_LANE_CHANGES)
+        if name in self.vehicles:
+            libsumo.vehicle.setSignals(name, -1)
+            libsumo.vehicle.setLaneChangeMode(name, _OWN_LANE_CHANGES)
 
     def give_way(self, points: Array, heading: float | None = None) -> None:
         """Stop vehicles short of points (N, 2) on their path, unless they share that heading.
@@ -125,7 +128,6 @@ class Traffic:
                 self.limit(name, _stopping_speed(room - 1.0))
 
     def step(self, ego_pose: Array) -> None:
-        self._check_running()
         x, y, heading = ego_pose.tolist()
         front = (x + vehicle.FRONT * math.cos(heading), y + vehicle.FRONT * math.sin(heading))
         bearing = 90 - math.degrees(heading)
@@ -137,10 +139,18 @@ class Traffic:
         names = libsumo.vehicle.getIDList()
         self.vehicles = {name: self._look_at(name) for name in names if name not in self._hidden}
 
-    def forecast(self, name: str, times: Array) -> Array:
-        """Poses (times, 3) from what shows now: its lane, signals, speed and right of way."""
-        self._check_running()
-        actor, (path, must_wait) = self.vehicles[name], self._path(name)
+    def forecast(self, actors: list[Actor], times: Array) -> Array:
+        """Poses (A, times, 3) from what shows now: lanes, signals, speeds and right of way."""
+        self.check_running()
+        futures = coast(actors, times)
+        for future, actor in zip(futures, actors, strict=True):
+            if actor.name in self.vehicles:
+                future[:] = self._along_its_lane(actor, times)
+        return futures
+
+    def _along_its_lane(self, actor: Actor, times: Array) -> Array:
+        name = actor.name
+        path, must_wait = self._path(name)
         lane = libsumo.vehicle.getLaneID(name)
         trend = libsumo.vehicle.getAcceleration(name)
         top = max(actor.speed, libsumo.lane.getMaxSpeed(lane))
@@ -154,7 +164,9 @@ class Traffic:
 
         aside = libsumo.vehicle.getLateralLanePosition(name)
         drift = libsumo.vehicle.getLateralSpeed(name)
-        settles = math.copysign(LANE_WIDTH, drift) if aside * drift > 0 else 0.0
+        if not drift and actor.speed > 2.0:
+            drift = _announced_drift(actor, lane)
+        settles = math.copysign(LANE_WIDTH, drift) if aside * drift >= 0 else 0.0
         asides = np.clip(aside + drift * times, min(aside, settles), max(aside, settles))
         front, back = path.poses(np.stack([along, along - actor.body.length]), asides)
         heading = np.arctan2(front[:, 1] - back[:, 1], front[:, 0] - back[:, 0])
@@ -163,7 +175,7 @@ class Traffic:
         mismatch[2] = math.remainder(mismatch[2], math.tau)
         return poses + mismatch * np.maximum(1 - (along - along[0]) / 8.0, 0.0)[:, None]
 
-    def _check_running(self) -> None:
+    def check_running(self) -> None:
         if Traffic._running is not self:
             raise DrivorError("a newer episode has replaced this one: SUMO runs one in a process")
 
@@ -229,3 +241,12 @@ class Traffic:
 def _stopping_speed(distance: float) -> float:
     """The speed from which gentle braking stops within that distance."""
     return math.sqrt(2 * 2.5 * max(distance, 0.0))
+
+
+def _announced_drift(actor: Actor, lane: str) -> float:
+    """The speed to the left that an indicator promises, if there is a lane on that side."""
+    edge, _, index = lane.rpartition("_")
+    side = actor.signals[0] - actor.signals[1]
+    if lane[0] == ":" or not 0 <= int(index) + side < libsumo.edge.getLaneNumber(edge):
+        return 0.0
+    return side * 0.8 * LANE_WIDTH / _LANE_CHANGE_SECONDS
