@@ -3,6 +3,7 @@
 import itertools
 import math
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -100,12 +101,18 @@ class Episode:
 
     def step(self, plan: ArrayLike, seconds: float = 0.5) -> None:
         """Follow a plan (8, 3) in the ego's frame for that long, or until the drive ends."""
+        for _ in self.follow(plan, seconds):
+            pass
+
+    def follow(self, plan: ArrayLike, seconds: float) -> Iterator[None]:
+        """As `step`, but pauses before each 0.1 s."""
         if self.outcome:
             raise DrivorError(f"the drive has already ended: {self.outcome.value}")
         self._traffic.check_running()
         steps = steps_in(seconds)
         driven = track(self.state, checked_plans([plan]), vehicle.WHEELBASE)[0]
         for state in driven[1 : steps + 1]:
+            yield
             self.state = state
             self._tick()
             if self.outcome:

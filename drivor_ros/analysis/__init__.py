@@ -1,0 +1,1 @@
+"""Replay, reports, explanations and evaluation."""

@@ -1,0 +1,111 @@
+"""What a policy's drives in the simulator come to, with 95 % confidence intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import stats
+
+from drivor_ros.core import vehicle
+from drivor_ros.oracle.comfort import comfort_checks
+from drivor_ros.oracle.scene import DT
+from drivor_ros.oracle.tracking import ACCELERATION, SPEED, STEERING, STEPS
+from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.policies import Policy, drive
+from drivor_ros.sim.referee import Outcome
+
+_JERK_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Drive:
+    """One finished episode. A figure is None where the drive was too short, or lacked a leader."""
+
+    seed: int
+    situations: tuple[str, ...]
+    outcome: str
+    progress: float  # the share of the route
+    seconds: float
+    near_misses: int  # road users that were under 1.5 s from being hit
+    struck: int  # contacts that were not the ego's fault
+    mean_speed: float
+    comfort: float | None  # the share of its 4 s windows within the PDM score's comfort limits
+    jerk: float | None  # root mean square, forward and sideways together
+    time_gap: float | None  # the mean, to a vehicle within 45 m ahead
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Drive":
+        assert episode.outcome, "the episode is still running"
+        referee, states = episode.referee, np.array(episode.referee.states)
+        comfort = jerk = None
+        if len(states) > STEPS:
+            windows = sliding_window_view(states, STEPS + 1, 0).transpose(0, 2, 1)
+            comfort = float(comfort_checks(windows).all(1).mean())
+            sideways = states[:, SPEED] ** 2 * np.tan(states[:, STEERING]) / vehicle.WHEELBASE
+            felt = np.stack([states[:, ACCELERATION], sideways], 1)
+            change = (felt[_JERK_STEPS:] - felt[:-_JERK_STEPS]) / (_JERK_STEPS * DT)
+            jerk = float(np.sqrt((change**2).sum(1).mean()))
+        return cls(
+            seed=episode.seed,
+            situations=tuple(episode.situations),
+            outcome=episode.outcome.value,
+            progress=referee.progress,
+            seconds=round(episode.time, 1),
+            near_misses=len(referee.near_misses),
+            struck=len(referee.struck_by),
+            mean_speed=float(states[:, SPEED].mean()),
+            comfort=comfort,
+            jerk=jerk,
+            time_gap=float(np.mean(referee.time_gaps)) if referee.time_gaps else None,
+        )
+
+
+def run_drive(policy: Policy, seed: int, interval: float = 0.5) -> Drive:
+    episode = Episode(seed)
+    for _ in drive(episode, policy, interval):
+        pass
+    return Drive.of(episode)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None  # None when no drive has the figure
+    interval: tuple[float, float] | None
+
+
+def summarise(drives: Sequence[Drive]) -> dict[str, Estimate]:
+    """Rates are shares of the episodes. The rest are means, in which each episode counts once."""
+
+    def ended(outcome: Outcome) -> Estimate:
+        return _rate([drive.outcome == outcome.value for drive in drives])
+
+    return {
+        "route_completion": ended(Outcome.ARRIVED),
+        "route_progress": _mean([drive.progress for drive in drives], at_most=1.0),
+        "collision_rate": ended(Outcome.COLLISION),
+        "near_miss_rate": _rate([drive.near_misses > 0 for drive in drives]),
+        "struck_rate": _rate([drive.struck > 0 for drive in drives]),
+        "off_road_rate": ended(Outcome.OFF_ROAD),
+        "off_route_rate": ended(Outcome.OFF_ROUTE),
+        "timeout_rate": ended(Outcome.TIMEOUT),
+        "comfort": _mean([drive.comfort for drive in drives], at_most=1.0),
+        "jerk": _mean([drive.jerk for drive in drives]),
+        "time_gap": _mean([drive.time_gap for drive in drives]),
+        "mean_speed": _mean([drive.mean_speed for drive in drives], at_least=-np.inf),
+    }
+
+
+def _rate(events: list[bool]) -> Estimate:
+    """Wilson's interval, which stays honest at 0 and 100 %."""
+    low, high = stats.binomtest(sum(events), len(events)).proportion_ci(method="wilson")
+    return Estimate(sum(events) / len(events), (float(low), float(high)))
+
+
+def _mean(values: list[float | None], at_least: float = 0.0, at_most: float = np.inf) -> Estimate:
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return Estimate(known[0] if known else None, None)
+    mean = float(np.mean(known))
+    margin = float(stats.t.ppf(0.975, len(known) - 1) * stats.sem(known))
+    return Estimate(mean, (max(mean - margin, at_least), min(mean + margin, at_most)))

@@ -1,0 +1,66 @@
+"""Turns a path that was planned a moment ago into a plan from where the ego is now."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array, heading_of, to_local, to_world
+from drivor_ros.core.records import POSE_INTERVAL, POSES, SECOND
+from drivor_ros.inputs.stamps import stamp_of
+from drivor_ros.oracle.tracking import HEADING, SPEED
+from drivor_ros.sim.curve import Curve
+from drivor_ros.sim.messages import WORLD_FRAME
+
+BRAKING = 3.0
+_TIMES = np.arange(1, POSES + 1) * POSE_INTERVAL
+_MAX_POSES = 10_000
+_MAX_SPEED = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class TimedPath:
+    stamp: int  # of the pictures that it was planned from
+    times: Array  # seconds after that
+    poses: Array  # in the town, with the heading unwrapped
+
+    @classmethod
+    def read(cls, message: Any, ego_pose: Array) -> "TimedPath":
+        """From a nav_msgs/Path whose poses are stamped with the time to be there."""
+        if message.header.frame_id != WORLD_FRAME:
+            raise DrivorError(f"its frame is '{message.header.frame_id}', not '{WORLD_FRAME}'")
+        if not 2 <= len(message.poses) <= _MAX_POSES:
+            raise DrivorError(f"it needs 2 to {_MAX_POSES} poses, not {len(message.poses)}")
+        stamp = stamp_of(message)
+        times = np.array([(stamp_of(stamped) - stamp) / SECOND for stamped in message.poses])
+        if (np.diff(times) <= 0).any():
+            raise DrivorError("its poses' stamps must rise")
+        poses = np.array([_planar(stamped.pose) for stamped in message.poses])
+        reach = np.linalg.norm(poses[:, :2] - ego_pose[:2], axis=1)
+        if not (np.isfinite(poses).all() and (reach < _MAX_SPEED * (1 + np.abs(times))).all()):
+            raise DrivorError("its poses must be finite, and within the vehicle's reach")
+        poses[:, HEADING] = np.unwrap(poses[:, HEADING])
+        return cls(stamp, times, poses)
+
+    def plan(self, state: Array, now: int) -> Array:
+        """What is left of it (8, 3), carried on past its end as it was going."""
+        times = (now - self.stamp) / SECOND + _TIMES
+        return to_local(state[:3], make_interp_spline(self.times, self.poses, k=1)(times))
+
+
+def stopping_plan(state: Array, last_path: TimedPath | None) -> Array:
+    """Brakes along the last path, or straight ahead if there was none."""
+    known = last_path.poses if last_path else state[None, :3]
+    line = Curve(np.vstack([known, to_world(known[-1], (100.0, 0.0, 0.0))])[:, :2])
+    speed = max(state[SPEED], 0.0)
+    times = np.minimum(_TIMES, speed / BRAKING)
+    along, aside = line.measure(state)
+    poses = line.poses(along + speed * times - BRAKING * times**2 / 2, aside)
+    return to_local(state[:3], poses)
+
+
+def _planar(pose: Any) -> tuple[float, float, float]:
+    turn = pose.orientation
+    return pose.position.x, pose.position.y, heading_of(turn.x, turn.y, turn.z, turn.w)

@@ -1,0 +1,54 @@
+"""Who drives: the expert, a model, or one of two baselines that ought to fail."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array
+from drivor_ros.core.profiles import Profile
+from drivor_ros.core.records import POSE_INTERVAL, POSES, Plan
+from drivor_ros.sim.cameras import Cameras
+from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.expert import blind_plan, expert_plan
+
+if TYPE_CHECKING:
+    from drivor_ros.planning import Planner
+
+# Gives the poses (8, 3) to follow, or a whole Plan, whose winner is followed.
+Policy = Callable[[Episode], Array | Plan]
+_STRAIGHT_SPEED = 7.0
+
+
+def straight_plan(_: Episode) -> Array:
+    return np.arange(1, POSES + 1)[:, None] * np.array([_STRAIGHT_SPEED * POSE_INTERVAL, 0, 0])
+
+
+POLICIES: dict[str, Policy] = {
+    "expert": expert_plan,
+    "blind": blind_plan,
+    "straight": straight_plan,
+}
+
+
+def named_policy(name: str) -> Policy:
+    if name not in POLICIES:
+        raise DrivorError(f"unknown policy '{name}'; choose from {', '.join(POLICIES)}")
+    return POLICIES[name]
+
+
+def model_policy(planner: "Planner", profile: str | Profile = "balanced") -> Policy:
+    """The planner sees only the pictures, the ego's motion and the command."""
+    cameras = Cameras(planner.config.image_size)
+    return lambda episode: planner.plan(cameras.observe(episode), profile)
+
+
+def drive(
+    episode: Episode, policy: Policy, interval: float = POSE_INTERVAL
+) -> Iterator[Array | Plan]:
+    """Plans every `interval` seconds to the end. Yields the plan in force before each 0.1 s."""
+    while not episode.outcome:
+        plan = policy(episode)
+        for _ in episode.follow(plan.trajectory if isinstance(plan, Plan) else plan, interval):
+            yield plan
