@@ -1,6 +1,8 @@
 """A driver who knows the map and the forecast. It remembers nothing, so it can label any state."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +10,7 @@ from numba import njit
 
 from drivor_ros.core import vehicle
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.geometry import Array, to_local, wrap
+from drivor_ros.core.geometry import Array, to_local, to_world, wrap
 from drivor_ros.core.records import POSE_INTERVAL, POSES
 from drivor_ros.oracle import Grades, grade
 from drivor_ros.oracle.collisions import NEVER
@@ -18,6 +20,7 @@ from drivor_ros.sim.actors import Actor
 from drivor_ros.sim.curve import Curve
 from drivor_ros.sim.episode import FORECAST_TIMES, Episode
 from drivor_ros.sim.layout import LANE_WIDTH, SPEED_LIMITS
+from drivor_ros.sim.town import Town
 
 _AHEAD = np.arange(110.0)  # the metres of route that a plan considers
 _STEPS = len(FORECAST_TIMES)
@@ -26,6 +29,8 @@ MAX_POSES = _STEPS // _STEPS_PER_POSE
 _PASSING_RANGE = 42.0
 # The command announces a turn only some 13 m ahead, so every junction is approached slowly.
 _JUNCTION_SPEED, _GIVE_WAY_SPEED = 7.0, 4.5
+_LATERAL_ACCELERATION, _GENTLE_BRAKING = 2.0, 1.3
+_STEERING_LEAD = 1.1  # seconds
 _FALLBACK_BRAKING = (1.5, 3.0, 8.0)
 _SOON = 15  # steps
 
@@ -45,6 +50,28 @@ class _Way:
     limits: Array  # the speed to keep to at each metre
     stop_line: float  # how far the ego may go before the next junction
     junction_end: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Barrier:
+    """How far the ego may have gone at each step, and the gap it leaves when it stands."""
+
+    limit: Array
+    speed: Array
+    gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Conflict:
+    """An actor who is on the ego's way, or will be."""
+
+    barrier: _Barrier
+    leads: bool
+    cross_traffic: bool
+    enters: int  # steps from now
+    clears: int  # when it has crossed, or has joined the way
+    near: float  # where the ego would first touch it as it enters
+    far: float  # and where it would be past it
 
 
 def expert_plan(episode: Episode, boldness: float = 0.0, poses: int = POSES) -> Array:
@@ -114,103 +141,115 @@ def _choose_lane(episode: Episode, actors: list[Actor], futures: Array) -> float
 
 
 def _way_into(episode: Episode, lane: float, style: _Style) -> _Way:
-    route, pose = episode.town.route, episode.pose
-    here, aside = map(float, route.measure(pose))
-    slope = math.tan(np.clip(wrap(pose[HEADING] - route.heading(here)), -1.0, 1.0))
-    length = max(episode.state[SPEED] * (1.7 + 0.35 * abs(lane - aside)), 10.0)
-    share = np.minimum(_AHEAD / length, 1.0)
-    asides = lane + (1 - share) ** 2 * ((aside - lane) * (1 + 2 * share) + slope * length * share)
-    along = here + _AHEAD
-    points = route.poses(along, asides)[:, :2]
-    nose = pose[:2] + 0.01 * np.array([math.cos(pose[HEADING]), math.sin(pose[HEADING])])
-    curve = Curve(
-        np.vstack([pose[:2], nose, points[1:] + (pose[:2] - points[0]) * (1 - share[1:, None])])
+    town = episode.town
+    here, aside = map(float, town.route.measure(episode.pose))
+    stop_line = junction_end = math.inf
+    for before, after in itertools.pairwise(town.stretches):
+        if here < after.start:
+            stop_line, junction_end = before.end - vehicle.FRONT - here, after.start - here
+            break
+    limits = style.pace * _speed_limits(town, here + _AHEAD)
+    return _Way(
+        _steer(town.route, episode.state, here, aside, lane), limits, stop_line, junction_end
     )
 
-    curvature = np.abs(route.heading(along + 2) - route.heading(along - 2)) / 4
-    limits = np.sqrt(2.3 / np.maximum(curvature, 1e-3))
-    stop_line = junction_end = math.inf
-    stretches = episode.town.stretches
-    for stretch, following in reversed(list(zip(stretches, [*stretches[1:], None], strict=True))):
+
+def _steer(route: Curve, state: Array, here: float, aside: float, lane: float) -> Curve:
+    """Leaves in the ego's direction, and settles `lane` metres left of the route."""
+    x, y, heading, speed = state[: SPEED + 1]
+    length = max(speed * (2.6 + 0.12 * abs(lane - aside)), 10.0)
+    share = np.minimum(_AHEAD / length, 1.0)
+    slope = math.tan(np.clip(wrap(heading - route.heading(here)), -1.0, 1.0))
+    offset = (aside - lane) * (1 + 2 * share) + slope * length * share
+    # The tracker is slow to wind and unwind the wheel, so each change of curvature starts early.
+    curvature = route.heading(here + 0.5) - route.heading(here - 0.5)
+    coming_turn = route.heading(here + _AHEAD) - route.heading(here) - curvature * _AHEAD
+    offset += _STEERING_LEAD * speed * coming_turn
+    points = route.poses(here + _AHEAD, lane + (1 - share) ** 2 * offset)[:, :2]
+    points += ((x, y) - points[0]) * (1 - share[:, None])
+    nose = (x + 0.01 * math.cos(heading), y + 0.01 * math.sin(heading))
+    return Curve(np.vstack([points[0], nose, points[1:]]))
+
+
+def _speed_limits(town: Town, along: Array) -> Array:
+    """Set by streets, bends and junctions, and lowered in time to brake gently for each."""
+    curvature = np.abs(town.route.heading(along + 2) - town.route.heading(along - 2)) / 4
+    limits = np.sqrt(_LATERAL_ACCELERATION / np.maximum(curvature, 1e-3))
+    for stretch in town.stretches:
         _cap(limits, along, stretch.start, stretch.end, SPEED_LIMITS[stretch.street.lanes])
-        if stretch.junction and following:
-            line = stretch.end - vehicle.FRONT
-            _cap(limits, along, line, following.start, _JUNCTION_SPEED)
-            if not stretch.junction.through_has_priority:
-                _cap(limits, along, line - 2, line, _GIVE_WAY_SPEED)
-            if here < following.start:
-                stop_line, junction_end = line - here, following.start - here
-    _cap(limits, along, route.length - 10, math.inf, 0.0)
-    braking = 2 * 1.3 * _AHEAD
+    for before, after in itertools.pairwise(town.stretches):
+        line = before.end - vehicle.FRONT
+        _cap(limits, along, line, after.start, _JUNCTION_SPEED)
+        if before.junction and not before.junction.through_has_priority:
+            _cap(limits, along, line - 2, line, _GIVE_WAY_SPEED)
+    _cap(limits, along, town.route.length - 10, math.inf, 0.0)
+    braking = 2 * _GENTLE_BRAKING * _AHEAD
     reachable = np.minimum.accumulate((limits**2 + braking)[::-1])[::-1] - braking
-    return _Way(curve, style.pace * np.sqrt(np.maximum(reachable, 0.0)), stop_line, junction_end)
+    return np.sqrt(np.maximum(reachable, 0.0))
 
 
 def _cap(limits: Array, along: Array, start: float, end: float, speed: float) -> None:
     np.minimum(limits, speed, out=limits, where=(along >= start) & (along <= end))
 
 
-@dataclass(frozen=True, eq=False)
-class _Barrier:
-    """How far the ego may have gone at each step, and the gap it leaves when it stands."""
-
-    limit: Array
-    speed: Array
-    gap: float
-
-
 def _travel(way: _Way, style: _Style, speed: float, actors: list[Actor], futures: Array) -> Array:
-    """The distance covered at each step: behind those on the way, and after those who cross it."""
-    # The body swings wide of the rear axle's path in a bend.
-    axle = way.curve.poses(_AHEAD[::2])
-    swept = Curve(
-        axle[:, :2] + vehicle.CENTRE * np.stack([np.cos(axle[:, 2]), np.sin(axle[:, 2])], 1)
-    )
-    along, aside = swept.measure(futures)
-    turn = futures[..., HEADING] - swept.heading(along)
-    cos, sin = np.cos(turn), np.abs(np.sin(turn))
+    """The distance covered at each step: behind those on the way, and after those who enter it."""
+    conflicts = list(_conflicts(way, actors, futures))
+    barriers = [conflict.barrier for conflict in conflicts if conflict.leads]
+    unhindered = _follow(way, style, speed, barriers)
+    can_wait = way.stop_line > 0.9 * speed - 1.5
+    head_start = round((style.headway + 0.3) / DT)
+    for conflict in conflicts:
+        if conflict.leads or unhindered[max(conflict.enters - head_start, 0)] > conflict.far:
+            continue
+        barrier = conflict.barrier
+        if conflict.cross_traffic and conflict.enters and conflict.near < speed:
+            continue  # too late to stop short of it, and stopping would block its way
+        if (
+            conflict.cross_traffic
+            and can_wait
+            and way.stop_line < conflict.near < way.junction_end + 5
+        ):
+            if unhindered[min(conflict.clears + 5, _STEPS - 1)] > way.stop_line:
+                barriers.append(_standing(way.stop_line, conflict.clears, gap=0.7))
+            afterwards = np.where(np.arange(_STEPS) > conflict.clears, barrier.limit, np.inf)
+            barrier = replace(barrier, limit=afterwards)
+        barriers.append(barrier)
+    return _follow(way, style, speed, barriers)
 
-    leaders, entrants = [], []
-    for index, actor in enumerate(actors):
+
+def _conflicts(way: _Way, actors: list[Actor], futures: Array) -> Iterator[_Conflict]:
+    # In a bend, the body swings wide of the rear axle's path.
+    swept = Curve(to_world(way.curve.poses(_AHEAD[::2]), (vehicle.CENTRE, 0, 0))[:, :2])
+    alongs, asides = swept.measure(futures)
+    turns = futures[..., HEADING] - swept.heading(alongs)
+    rows = zip(actors, alongs, np.abs(asides), np.cos(turns), np.abs(np.sin(turns)), strict=True)
+    for actor, along, aside, cos, sin in rows:
         length, width = actor.body.length / 2, actor.body.width / 2
-        margin = 1.1 if actor.kind == "pedestrian" else 0.3
-        clearance = np.abs(aside[index]) - length * sin[index] - width * np.abs(cos[index])
-        on_way = (clearance < vehicle.WIDTH / 2 + margin) & (along[index] > 0)
+        on_foot, same_way = actor.kind == "pedestrian", cos > 0.7
+        clearance = aside - length * sin - width * np.abs(cos) - vehicle.WIDTH / 2
+        on_way = (clearance < (1.1 if on_foot else 0.3)) & (along > 0)
         if not on_way.any():
             continue
         first, last = np.flatnonzero(on_way)[[0, -1]]
-        alongside = cos[index, first] > 0.7
-        if alongside and along[index, 0] < 1.0 and cos[index, 0] > 0.7:
+        if same_way[0] and same_way[first] and along[0] < 1.0:
             continue  # it comes from behind
-        extent = length * np.abs(cos[index]) + width * sin[index] + vehicle.LENGTH / 2
-        near, far = along[index] - extent, along[index, first] + extent[first]
-        gap = 9.0 if actor.is_obstacle else 4.0
-        if alongside:
+        extent = length * np.abs(cos) + width * sin + vehicle.LENGTH / 2
+        near, gap = along - extent, 9.0 if actor.is_obstacle else 4.0
+        if same_way[first]:
             limit = np.where(np.arange(_STEPS) <= last, near, np.inf)
             barrier = _Barrier(limit, np.maximum(np.gradient(near, DT), 0.0), gap)
         else:
             barrier = _standing(near[on_way].min(), last, gap)
-        if alongside and first == 0:
-            leaders.append(barrier)
-        else:
-            entrants.append((barrier, first, first if alongside else last, near[first], far, actor))
-
-    unhindered = _follow(way, style, speed, leaders)
-    can_wait = way.stop_line > 0.9 * speed - 1.5
-    for barrier, first, last, near, far, actor in entrants:
-        goes_first = unhindered[max(first - round((style.headway + 0.3) / DT), 0)] > far
-        committed = first > 0 and near < speed and actor.kind != "pedestrian"
-        if goes_first or committed:
-            continue
-        at_junction = way.stop_line < near < way.junction_end + 5 and actor.kind != "pedestrian"
-        if at_junction and can_wait:
-            if unhindered[min(last + 5, _STEPS - 1)] > way.stop_line:
-                leaders.append(_standing(way.stop_line, last, 0.7))
-            barrier = replace(
-                barrier, limit=np.where(np.arange(_STEPS) > last, barrier.limit, np.inf)
-            )
-        leaders.append(barrier)
-    return _follow(way, style, speed, leaders)
+        yield _Conflict(
+            barrier,
+            leads=same_way[0] and first == 0,
+            cross_traffic=not (on_foot or same_way[0]),
+            enters=first,
+            clears=first if same_way[first] else last,
+            near=near[first],
+            far=along[first] + extent[first],
+        )
 
 
 def _standing(limit: float, until: int, gap: float) -> _Barrier:

@@ -14,7 +14,7 @@ from drivor_ros.sim.layout import LANE_WIDTH, Junction, Layout, Street
 from drivor_ros.sim.network import Network
 
 SHOULDER = 0.7  # between the outer lane and the kerb
-_EASING = 2  # metres
+_EASING = 3  # metres
 _RUN_UP = 22.0  # road behind the start, for followers
 _RUN_OUT = 60.0  # road past the goal, so that the last plans still have somewhere to go
 
