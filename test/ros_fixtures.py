@@ -147,7 +147,7 @@ def start_node(ros, namespace):
     processes = []
 
     def start(executable, parameters=None, arguments=(), **options):
-        arguments = ["-r", f"__ns:={namespace}", *arguments]
+        arguments = [*arguments, "-r", f"__ns:={namespace}"]  # the first rule that fits wins
         processes.append(NodeProcess(executable, parameters, arguments, **options))
         return processes[-1]
 

@@ -17,7 +17,7 @@ ODOM = "odom"
 REQUIRED_INPUTS = (*CAMERAS, ODOM)
 
 
-def _setting(
+def setting(
     default: Any,
     description: str,
     *,
@@ -31,66 +31,66 @@ def _setting(
 
 @dataclass(frozen=True)
 class Settings:
-    profile: str = _setting(
+    profile: str = setting(
         "balanced", "A built-in profile, one from profiles_file, or custom", live=True
     )
-    weights: tuple[float, float, float, float, float, float] = _setting(
+    weights: tuple[float, float, float, float, float, float] = setting(
         (1.0, 1.0, 0.0, 5.0, 5.0, 2.0), "For custom: nc, dac, ddc, ttc, ep, comfort", live=True
     )
-    command: str = _setting(
+    command: str = setting(
         "straight", "Used while there is no route", live=True, choices=("straight", "left", "right")
     )
-    hysteresis: float = _setting(
+    hysteresis: float = setting(
         0.0,
         "Keep to the last path while its score is within this share of the best; 0 is off",
         live=True,
         bounds=(0.0, 0.5),
     )
-    max_plan_age: float = _setting(
+    max_plan_age: float = setting(
         0.5,
         "Seconds after the image at which controller outputs are withheld",
         live=True,
         bounds=(0.0, 3600.0),
     )
-    profiles_file: str = _setting("", "YAML file of your own profiles")
+    profiles_file: str = setting("", "YAML file of your own profiles")
 
-    checkpoint: str = _setting("navsim_v1", "A name from `drivor weights list`, or a file")
-    device: str = _setting("auto", "auto, cpu, cuda or cuda:N")
-    backend: str = _setting(
+    checkpoint: str = setting("navsim_v1", "A name from `drivor weights list`, or a file")
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N")
+    backend: str = setting(
         "auto", "How the network runs", choices=("auto", "cuda_graph", "openvino", "eager")
     )
-    precision: str = _setting(
+    precision: str = setting(
         "auto", "Of the image encoder", choices=("auto", "fp32", "fp16", "bf16")
     )
-    image_size: tuple[int, int] = _setting(
+    image_size: tuple[int, int] = setting(
         (0, 0), "Width and height, for an authors'-format file not made for 1148x672"
     )
 
-    front_topic: str = _setting("camera/front/image_raw", "The camera that looks ahead")
-    back_topic: str = _setting("camera/back/image_raw", "The camera that looks back")
-    left_topic: str = _setting("camera/left/image_raw", "The camera that looks about 55° left")
-    right_topic: str = _setting("camera/right/image_raw", "The camera that looks about 55° right")
-    odom_topic: str = _setting("odom", "nav_msgs/Odometry")
-    accel_topic: str = _setting("accel", "geometry_msgs/AccelWithCovarianceStamped; optional")
-    route_topic: str = _setting("route", "nav_msgs/Path; optional")
-    image_transport: str = _setting(
+    front_topic: str = setting("camera/front/image_raw", "The camera that looks ahead")
+    back_topic: str = setting("camera/back/image_raw", "The camera that looks back")
+    left_topic: str = setting("camera/left/image_raw", "The camera that looks about 55° left")
+    right_topic: str = setting("camera/right/image_raw", "The camera that looks about 55° right")
+    odom_topic: str = setting("odom", "nav_msgs/Odometry")
+    accel_topic: str = setting("accel", "geometry_msgs/AccelWithCovarianceStamped; optional")
+    route_topic: str = setting("route", "nav_msgs/Path; optional")
+    image_transport: str = setting(
         "raw", "compressed adds /compressed to each camera's topic", choices=("raw", "compressed")
     )
-    reliability: str = _setting(
+    reliability: str = setting(
         "auto", "auto matches each publisher", choices=("auto", "reliable", "best_effort")
     )
-    time_offsets: tuple[float, float, float, float, float] = _setting(
+    time_offsets: tuple[float, float, float, float, float] = setting(
         (0.0,) * 5, "Seconds added to the stamps of front, back, left, right and odom"
     )
 
-    calibration: str = _setting("", "YAML file that overrides CameraInfo and /tf_static")
-    rear_axle_offset: tuple[float, float] = _setting(
+    calibration: str = setting("", "YAML file that overrides CameraInfo and /tf_static")
+    rear_axle_offset: tuple[float, float] = setting(
         (0.0, 0.0),
         "x and y of the rear axle's centre in the odometry's child frame",
         bounds=(-20, 20),
     )
-    vehicle_frame: str = _setting("base_link", "The markers' frame: the odometry's child frame")
-    autoware: bool = _setting(False, "Also publish Autoware's messages under ~/autoware")
+    vehicle_frame: str = setting("base_link", "The markers' frame: the odometry's child frame")
+    autoware: bool = setting(False, "Also publish Autoware's messages under ~/autoware")
 
     def topic(self, name: str) -> str:
         return getattr(self, f"{name}_topic")
@@ -107,10 +107,10 @@ class Settings:
             raise DrivorError(
                 f"unknown parameter '{name}'" + (f"; is it '{guess}'?" if guess else "")
             )
-        return replace(self, **{k: _checked(SETTINGS[k], value) for k, value in values.items()})
+        return replace(self, **{k: checked(SETTINGS[k], value) for k, value in values.items()})
 
 
-SETTINGS: Mapping[str, Field[Any]] = {setting.name: setting for setting in fields(Settings)}
+SETTINGS: Mapping[str, Field[Any]] = {entry.name: entry for entry in fields(Settings)}
 
 
 def similar_setting(name: str) -> str | None:
@@ -134,27 +134,25 @@ def typed_arguments(texts: Mapping[str, str]) -> dict[str, Any]:
 def reference_table() -> str:
     """The parameters as a Markdown table."""
     rows = ["| Parameter | Default | Changes while running | |", "| --- | --- | --- | --- |"]
-    for name, setting in SETTINGS.items():
-        live = "yes" if setting.metadata["live"] else "no"
-        rows.append(
-            f"| `{name}` | `{json.dumps(setting.default)}` | {live} | {describe(setting)} |"
-        )
+    for name, entry in SETTINGS.items():
+        live = "yes" if entry.metadata["live"] else "no"
+        rows.append(f"| `{name}` | `{json.dumps(entry.default)}` | {live} | {describe(entry)} |")
     return "\n".join(rows)
 
 
-def describe(setting: Field[Any]) -> str:
-    choices = setting.metadata["choices"]
-    return setting.metadata["description"] + (f": {', '.join(choices)}" if choices else "")
+def describe(entry: Field[Any]) -> str:
+    choices = entry.metadata["choices"]
+    return entry.metadata["description"] + (f": {', '.join(choices)}" if choices else "")
 
 
-def _checked(setting: Field[Any], value: Any) -> Any:
-    if not isinstance(setting.type, types.GenericAlias):
-        return _checked_scalar(setting, setting.type, value)
-    kinds = typing.get_args(setting.type)
+def checked(entry: Field[Any], value: Any) -> Any:
+    if not isinstance(entry.type, types.GenericAlias):
+        return _checked_scalar(entry, entry.type, value)
+    kinds = typing.get_args(entry.type)
     items = _as_list(value)
     if len(items) != len(kinds):
-        raise DrivorError(f"{setting.name} needs a list of {len(kinds)} numbers; got {value!r}")
-    return tuple(_checked_scalar(setting, kinds[0], item) for item in items)
+        raise DrivorError(f"{entry.name} needs a list of {len(kinds)} numbers; got {value!r}")
+    return tuple(_checked_scalar(entry, kinds[0], item) for item in items)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -167,18 +165,18 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if hasattr(value, "__iter__") else []
 
 
-def _checked_scalar(setting: Field[Any], kind: Any, value: Any) -> Any:
+def _checked_scalar(entry: Field[Any], kind: Any, value: Any) -> Any:
     if kind in (str, bool):
-        choices = setting.metadata["choices"]
+        choices = entry.metadata["choices"]
         if not isinstance(value, kind) or (choices and value not in choices):
             wanted = f"one of {', '.join(choices)}" if choices else "text"
             wanted = "true or false" if kind is bool else wanted
-            raise DrivorError(f"{setting.name} must be {wanted}; got {value!r}")
+            raise DrivorError(f"{entry.name} must be {wanted}; got {value!r}")
         return value
     if type(value) not in (int, float) or not math.isfinite(value) or kind(value) != value:
         wanted = "whole" if kind is int else "finite"
-        raise DrivorError(f"{setting.name} needs {wanted} numbers; got {value!r}")
-    low, high = setting.metadata["bounds"]
+        raise DrivorError(f"{entry.name} needs {wanted} numbers; got {value!r}")
+    low, high = entry.metadata["bounds"]
     if not low <= value <= high:
-        raise DrivorError(f"{setting.name} must be from {low:g} to {high:g}; got {value!r}")
+        raise DrivorError(f"{entry.name} must be from {low:g} to {high:g}; got {value!r}")
     return kind(value)

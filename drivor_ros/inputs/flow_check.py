@@ -24,7 +24,7 @@ _MAX_GAP = SECOND * 6 // 10
 _REST = SECOND // 2  # between pairs, to keep the cost low
 _MIN_POINTS = 12
 _MIN_DRIFT = math.radians(0.3)
-_DECISIVE = 3  # times as many points fit
+_DECISIVE = 3  # times as many misfits
 _VOTES = 3
 
 
@@ -84,11 +84,11 @@ def _vote(before: Array, after: Array, camera: Camera, step: Array) -> int:
         rays(camera, np.abs(corner * flip - tracks)) for flip in ((1, 0), (1, 1))
     )
     turned = [_turn(as_wired, math.radians(angle)) for angle in (-110, -55, 55, 110, 180)]
-    fit = _fitting(as_wired, step)
-    rival = max(_fitting(other, step) for other in (mirrored, upside_down, *turned))
-    if rival >= max(_MIN_POINTS, _DECISIVE * fit):
+    misfits = _misfits(as_wired, step)
+    rival = min(_misfits(other, step) for other in (mirrored, upside_down, *turned))
+    if misfits >= max(_MIN_POINTS, tracks.shape[1] / 3, _DECISIVE * rival):
         return 1
-    return -1 if fit >= max(_MIN_POINTS, rival) else 0
+    return -1 if misfits <= rival else 0
 
 
 def _tracks(before: Array, after: Array) -> Array:
@@ -102,15 +102,15 @@ def _tracks(before: Array, after: Array) -> Array:
     return np.stack([corners[kept, 0], moved[kept, 0]])
 
 
-def _fitting(directions: Array, step: Array) -> int:
-    """How many of the tracked points drift straight away from the direction of travel."""
+def _misfits(directions: Array, step: Array) -> int:
+    """How many of the tracked points drift, and not straight away from where the vehicle heads."""
     before, after = directions / np.linalg.norm(directions, axis=-1, keepdims=True)
     drift = _turn(after, step[2]) - before
     heading = np.array([*step[:2], 0.0]) / math.hypot(*step[:2])
     away = before * (before @ heading)[:, None] - heading
     size = np.linalg.norm(drift, axis=-1)
     aligned = (drift * away).sum(-1) > 0.9 * size * np.linalg.norm(away, axis=-1)
-    return int((aligned & (size > _MIN_DRIFT)).sum())
+    return int((~aligned & (size > _MIN_DRIFT)).sum())
 
 
 def _turn(directions: Array, angle: float) -> Array:

@@ -24,7 +24,7 @@ from drivor_ros.inputs.repeats import RepeatCheck
 from drivor_ros.inputs.route_command import RouteCommand
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.inputs.stream import REWIND_RUN, Arrival, Stream
-from drivor_ros.inputs.stream_health import SILENT_AFTER, stream_findings
+from drivor_ros.inputs.stream_health import SILENT_AFTER, StreamWatch
 from drivor_ros.inputs.transforms import StaticTransforms
 
 _SAME_MOMENT = SECOND // 2
@@ -59,7 +59,8 @@ class Intake:
         self._matcher = matcher or BuiltInMatcher()
         self._slop = FIRST_SLOP
         self._waiting: deque[Sequence[Arrival]] = deque()  # matched, but ahead of the odometry
-        self._started = self._last_match = now
+        self._last_match = now
+        self._watch = StreamWatch(self.streams, settings, now)
 
     def add(self, name: str, message: Any, now: float) -> list[Frame]:
         """A camera's Image or CompressedImage, or the Odometry."""
@@ -114,7 +115,7 @@ class Intake:
 
     def findings(self, now: float) -> list[Finding]:
         """What there is to say about the inputs at present."""
-        findings = list(stream_findings(self.streams, self.settings, self._started, now))
+        findings = list(self._watch.findings(now))
         findings += self._sync_findings(
             now, explained=any(f.level == Level.ERROR for f in findings)
         )
@@ -180,7 +181,6 @@ class Intake:
             queue.clear()
         for stream in self.streams.values():
             stream.stamps.clear()
-            stream.leads.clear()
         for stream in self.streams.values():
             for arrival in stream.run:
                 if abs(arrival.stamp - stamp) <= _SAME_MOMENT:
@@ -189,6 +189,7 @@ class Intake:
     def _frame(self, matched: Sequence[Arrival], motion: Motion) -> list[Frame]:
         front, child_frame = matched[0], self._odometry.child_frame_id
         messages = {name: arrival.message for name, arrival in zip(CAMERAS, matched, strict=True)}
+        self._watch.last_frame = front.time
         self._repeats.check(front.stamp, messages, math.hypot(*motion.ego.velocity))
         if self._repeats.stalled:
             for name in self._repeats.stalled:

@@ -54,7 +54,8 @@ def choose_slop(recent: Sequence[Sequence[int]]) -> int:
     if min(map(len, recent)) < 2:
         return FIRST_SLOP
     stamps = [np.array(camera) for camera in recent]
-    periods = [float(np.median(np.diff(camera))) for camera in stamps]
+    # The lower quartile, because lost frames lengthen the median.
+    periods = [int(np.sort(np.diff(camera))[(len(camera) - 1) // 4]) for camera in stamps]
     anchors = stamps.pop(int(np.argmax(periods)))
     # Around each frame of the slowest camera, try each other camera's frame before and after.
     offsets = []

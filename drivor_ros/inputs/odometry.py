@@ -76,7 +76,7 @@ class OdometryHistory:
         return self._stamps[-1] - stamp if self._stamps else -HISTORY
 
     def at(self, stamp: int) -> Motion | None:
-        """Uses nothing after the first sample at or past the stamp. None if that is too little."""
+        """From the samples up to the first one at or past the stamp; None if there are too few."""
         times, rows = self._window(stamp)
         if not len(times) or max(times[0], -times[-1]) * SECOND > MAX_EXTRAPOLATION:
             return None
@@ -97,11 +97,12 @@ class OdometryHistory:
         stamps = self._stamps
         end = min(bisect.bisect_left(stamps, stamp) + 1, len(stamps))
         start = max(bisect.bisect_left(stamps, stamp - int(_WINDOW * SECOND)) - 1, 0)
+        gaps = [i for i in range(start + 1, end) if stamps[i] - stamps[i - 1] > MAX_GAP]
+        start = max(gaps, default=start)
+        if start + 1 == end < len(stamps) and stamps[end] - stamps[start] <= MAX_GAP:
+            end += 1  # a run's first sample has only its successor to be checked against
         times = np.array([(sample - stamp) / SECOND for sample in stamps[start:end]])
-        rows = np.array(self._rows[start:end])
-        gaps = np.flatnonzero(np.diff(times) * SECOND > MAX_GAP)
-        first = gaps[-1] + 1 if len(gaps) else 0
-        return times[first:], rows[first:]
+        return times, np.array(self._rows[start:end])
 
     def _rates(self, times: Array, poses: Array, twists: Array) -> tuple[Array, Array]:
         """vx, vy and yaw rate, and their slopes: from the twist where the poses bear it out."""

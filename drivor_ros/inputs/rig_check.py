@@ -8,13 +8,14 @@ import numpy as np
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import wrap
+from drivor_ros.core.lens import project, rays
 from drivor_ros.core.rig import CAMERAS, Camera
 from drivor_ros.inputs.calibration import Lens, Mount
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.planning.warp import compare
 
 MIN_COVERAGE = 0.5
-GOOD_COVERAGE = 0.85
+GOOD_COVERAGE = 0.75  # what GridMask left of a picture in training
 _MAX_TURN = math.radians(50)  # from the training camera; the side cameras are 55° from the front
 _MAX_ASPECT_ERROR = 0.02
 _NOTABLE_SHIFT = (1.0, 0.5, 0.4)  # metres in x, y and z
@@ -66,7 +67,7 @@ def judge(
         )
     if comparison.coverage < GOOD_COVERAGE:
         level = Level.ERROR if comparison.coverage < MIN_COVERAGE else Level.WARN
-        message += f"; use a wider lens, or aim it at {math.degrees(trained.yaw):.0f}° and level"
+        message += f"; use a wider lens, or aim it at {round(math.degrees(trained.yaw))}° and level"
     if mount is None:
         level = max(level, Level.WARN)
         message += "; no /tf_static joins its frame to the vehicle, so its direction is assumed"
@@ -80,9 +81,9 @@ def _check_mount(name: str, camera: Camera, trained: Camera) -> None:
     if axis @ trained_axis < math.cos(_MAX_TURN):
         opposite = abs(wrap(camera.yaw + trained.yaw)) < _MAX_TURN
         raise DrivorError(
-            f"the {name} camera looks {math.degrees(camera.yaw):.0f}° left of ahead and "
-            f"{-math.degrees(math.asin(np.clip(axis[2], -1, 1))):.0f}° down, where "
-            f"{math.degrees(trained.yaw):.0f}° and level is expected. The topics are swapped, or "
+            f"the {name} camera looks {round(math.degrees(camera.yaw))}° left of ahead and "
+            f"{round(-math.degrees(math.asin(np.clip(axis[2], -1, 1))))}° down, where "
+            f"{round(math.degrees(trained.yaw))}° and level is expected. The topics are swapped, or "
             + ("the transform has y to the right" if opposite else "the transform is wrong")
         )
 
@@ -109,7 +110,12 @@ def _with_lens(camera: Camera, lens: Lens, size: tuple[int, int]) -> Camera:
         raise DrivorError(f"it is for {width}x{height}, but the pictures are {size[0]}x{size[1]}")
     fisheye = lens.model in ("equidistant", "fisheye")
     mounting = (camera.position, camera.orientation)
-    return Camera(width, height, fx, fy, cx, cy, lens.distortion, *mounting, fisheye).resized(*size)
+    camera = Camera(width, height, fx, fy, cx, cy, lens.distortion, *mounting, fisheye)
+    # A real lens's polynomial may fail in the corners, but not this near the middle.
+    pixels = np.array([(cx - width / 4, cy), (cx + width / 4, cy)])
+    if not np.allclose(project(camera, rays(camera, pixels))[0], pixels, rtol=0, atol=1):
+        raise DrivorError(f"its distortion {list(lens.distortion)} folds the picture over")
+    return camera.resized(*size)
 
 
 def _aspect_error(size: tuple[int, int], other: tuple[int, int]) -> float:

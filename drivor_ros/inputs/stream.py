@@ -36,9 +36,9 @@ class Stream:
     def arrive(self, arrival: Arrival) -> None:
         self.received += 1
         self.times.append(arrival.time)
-        self.leads.append(arrival.stamp / SECOND - arrival.time)
         if self.run and arrival.stamp <= self.run[-1].stamp:
             self.run.clear()
+        self.leads.append(arrival.stamp / SECOND - arrival.time)
         self.run.append(arrival)
 
     def accept(self, stamp: int) -> None:

@@ -19,19 +19,26 @@ TRANSPORT_REMEDY = (
 )
 
 
-def stream_findings(
-    streams: Mapping[str, Stream], settings: Settings, started: float, now: float
-) -> Iterator[Finding]:
-    alive = {}
-    for name, stream in streams.items():
-        yield from stream.recent_skips(now)
-        quiet = now - (stream.times[-1] if stream.times else started)
-        if quiet > SILENT_AFTER:
-            yield Finding(name, "silent", Level.ERROR, _silence(stream, quiet))
-        elif stream.times:
-            alive[name] = stream
-            yield from _rate_findings(stream)
-    yield from _clock_findings(alive, settings)
+class StreamWatch:
+    def __init__(self, streams: Mapping[str, Stream], settings: Settings, now: float) -> None:
+        self._streams, self._settings, self._started = streams, settings, now
+        self.last_frame = now  # when the inputs last agreed on a moment
+
+    def findings(self, now: float) -> Iterator[Finding]:
+        leads = {}
+        for name, stream in self._streams.items():
+            yield from stream.recent_skips(now)
+            quiet = now - (stream.times[-1] if stream.times else self._started)
+            if quiet > SILENT_AFTER:
+                yield Finding(name, "silent", Level.ERROR, _silence(stream, quiet))
+            elif stream.leads:
+                leads[name] = statistics.median(stream.leads)
+                yield from _rate_findings(stream)
+        # Around a jump in time the inputs disagree for a moment, and no clock is at fault.
+        steady = now - self.last_frame > SILENT_AFTER
+        for finding in _clock_findings(self._streams, leads, self._settings):
+            if steady or finding.kind != "clock":
+                yield finding
 
 
 def _silence(stream: Stream, quiet: float) -> str:
@@ -61,8 +68,9 @@ def _rate_findings(stream: Stream) -> Iterator[Finding]:
         yield Finding(stream.name, "lossy", Level.WARN, message)
 
 
-def _clock_findings(streams: Mapping[str, Stream], settings: Settings) -> Iterator[Finding]:
-    leads = {name: statistics.median(stream.leads) for name, stream in streams.items()}
+def _clock_findings(
+    streams: Mapping[str, Stream], leads: Mapping[str, float], settings: Settings
+) -> Iterator[Finding]:
     if len(leads) < 2:
         return
     usual = statistics.median_high(leads.values())

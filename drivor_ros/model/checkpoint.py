@@ -1,5 +1,6 @@
 """Loads a network by name or from a file, and saves it in our self-describing format."""
 
+import math
 from collections.abc import Collection
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from drivor_ros.model.releases import locate
 FORMAT = "drivor_ros"
 FORMAT_VERSION = "1"
 RANDOM = "random"
+# These make random plans metres long, and sensitive to the pictures.
+_RANDOM_GAINS = {"cross_attention.in_proj_weight": 2, "trajectory_head.6.weight": 8}
 
 
 def load_network(checkpoint: str | Path, image_size: tuple[int, int] | None = None) -> DrivoR:
@@ -50,9 +53,12 @@ def random_network(config: ModelConfig, seed: int = 0) -> DrivoR:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = DrivoR(config)
-        for name, parameter in network.encoder.named_parameters():
-            if name == "registers" or name.endswith("gamma"):
+        for name, parameter in network.named_parameters():
+            if name.endswith(("registers", "gamma")):
                 torch.nn.init.normal_(parameter, std=0.4)
+            elif name.endswith("weight") and parameter.ndim > 1:
+                gain = next((gain for end, gain in _RANDOM_GAINS.items() if name.endswith(end)), 1)
+                torch.nn.init.normal_(parameter, std=gain / math.sqrt(parameter[0].numel()))
     return network.eval()
 
 

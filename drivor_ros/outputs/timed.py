@@ -35,7 +35,7 @@ def resample(poses: Array) -> TimedTrajectory:
     progress = CubicHermiteSpline(_KNOT_TIMES, reach, _knot_speeds(reach))
     distances, speeds = progress(TIMES), progress(TIMES, 1).round(9).clip(min=0)
     accelerations = np.gradient(speeds, STEP)
-    if reach[2] > NOISE:
+    if reach[2] > min(NOISE, reach[-1] / 20):  # a steady start covers 1/16 in its first second
         pulling_away = np.maximum.accumulate(speeds) < PULL_AWAY_SPEED
         speeds[pulling_away] = PULL_AWAY_SPEED
 

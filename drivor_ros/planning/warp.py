@@ -17,8 +17,8 @@ from drivor_ros.model.encoder import MEAN
 from drivor_ros.planning.resize import resize
 
 TOLERANCE = math.radians(2.0)
-_OVERSAMPLING = 3
-_MAX_STRIDE = 1.2  # source pixels a step; beyond it the source is shrunk first
+_MAX_WIDTH = 4608  # of the finely sampled view; a source that needs more is shrunk first
+_GUARD = 1.5  # the bicubic filter passes little above this many times its Nyquist frequency
 _MESH = (161, 91)  # the lens models are evaluated here and interpolated between
 _OUTSIDE = -1e6
 # The network met this colour in training, under GridMask.
@@ -53,9 +53,16 @@ class Warp:
         self, camera: Camera, trained: Camera, size: tuple[int, int], device: torch.device
     ) -> None:
         self._size = size
-        width = min(trained.width, _OVERSAMPLING * size[0])
-        height = min(trained.height, _OVERSAMPLING * size[1])
-        camera = _shrunk_to_suit(camera, trained.resized(width, height))
+        stride = _longest_stride(camera, trained.resized(*size))
+        if (kept := (2 * _MAX_WIDTH / size[0] - _GUARD) / stride) < 1:
+            camera = camera.resized(math.ceil(kept * camera.width), math.ceil(kept * camera.height))
+            stride *= kept
+        # As fine as the source up to the training camera's own size, and always fine enough
+        # that whatever aliases lands where the last filter removes it.
+        width, height = (
+            max(min(native, round(stride * side)), math.ceil((stride + _GUARD) / 2 * side))
+            for native, side in zip((trained.width, trained.height), size, strict=True)
+        )
         self._source_size = (camera.width, camera.height)
 
         mesh = torch.from_numpy(_sources(camera, trained.resized(width, height))).permute(2, 0, 1)
@@ -112,11 +119,12 @@ def _inside(pixels: Array, camera: Camera) -> Array:
     return (x >= -1) & (x <= camera.width) & (y >= -1) & (y <= camera.height)
 
 
-def _shrunk_to_suit(camera: Camera, target: Camera) -> Camera:
-    """The camera at a size that the target's pixels sample without skipping any."""
-    across, down = camera.fx / target.fx, camera.fy / target.fy
-    if max(across, down) <= _MAX_STRIDE:
-        return camera
-    return camera.resized(
-        math.ceil(camera.width / max(across, 1)), math.ceil(camera.height / max(down, 1))
-    )
+def _longest_stride(camera: Camera, target: Camera) -> float:
+    """The most pixels of the camera that lie between two neighbouring pixels of the target."""
+    sources, mesh = _sources(camera, target), _mesh(target)
+    sources[~_inside(sources, camera)] = np.nan
+    strides = [
+        np.linalg.norm(np.diff(sources, axis=axis), axis=-1) / np.diff(mesh, axis=axis).max()
+        for axis in (0, 1)
+    ]
+    return max(1.0, *(float(np.nan_to_num(stride).max()) for stride in strides))

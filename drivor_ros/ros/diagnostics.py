@@ -19,6 +19,7 @@ class Diagnostics:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged: dict[tuple[object, ...], Finding] = {}
+        self._previous: set[tuple[object, ...]] = set()
         self._logged_at: dict[tuple[object, ...], float] = {}
 
     def report(
@@ -48,14 +49,18 @@ class Diagnostics:
 
     def _log_changes(self, findings: Sequence[Finding], now: float) -> None:
         current = {_identity(finding): finding for finding in findings}
+        kinds = {(finding.source, finding.kind) for finding in findings}
         for key in self._logged.keys() - current.keys():
-            if (ended := self._logged.pop(key)).level != Level.OK:
+            ended = self._logged.pop(key)
+            if ended.level != Level.OK and (ended.source, ended.kind) not in kinds:
                 log.info("%s: '%s' is over", ended.source, ended.kind)
         self._logged_at = {key: at for key, at in self._logged_at.items() if now - at < _QUIET_FOR}
         for key, finding in current.items():
-            if key not in self._logged and key not in self._logged_at:
+            # A fault that is gone by the next report is left to /diagnostics.
+            if key in self._previous and key not in self._logged and key not in self._logged_at:
                 self._logged[key], self._logged_at[key] = finding, now
                 log.log(_LOG_LEVELS[finding.level], "%s: %s", finding.source, finding.message)
+        self._previous = set(current)
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:

@@ -9,8 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.settings import _checked as checked
-from drivor_ros.core.settings import _setting as setting
+from drivor_ros.core.settings import checked, setting
 from drivor_ros.core.settings_file import ROS_PARAMETERS
 from drivor_ros.sim.cameras import MAX_SIDE
 from drivor_ros.sim.episode import JUNCTIONS, MAX_JUNCTIONS, steps_in

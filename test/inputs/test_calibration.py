@@ -1,0 +1,194 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from vehicle import SIZE, Drive, camera_info, feed, new_intake, problems, transforms, turned
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
+from drivor_ros.core.settings_file import load_settings
+from drivor_ros.inputs.calibration import lens_from_camera_info
+from drivor_ros.planning.warp import compare
+
+FRONT = NUPLAN_RIG["front"]
+WIDE = replace(FRONT, fx=554.0, fy=554.0, distortion=())
+STANDARD_YAML = """\
+image_width: 1920
+image_height: 1080
+camera_name: narrow_stereo
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [ 1200.     ,     0.     ,   950.5,
+             0.     ,  1201.     ,   540.     ,
+             0.     ,     0.     ,     1.     ]
+distortion_model: plumb_bob
+distortion_coefficients: {rows: 1, cols: 5, data: [-0.1, 1e-02, 0, 0, 0]}
+rectification_matrix: {rows: 3, cols: 3, data: [1, 0, 0, 0, 1, 0, 0, 0, 1]}
+projection_matrix: {rows: 3, cols: 4, data: [1100, 0, 950, 0, 0, 1100, 540, 0, 0, 0, 1, 0]}
+"""
+
+
+def calibrate(intake, rig):
+    for name, camera in rig.items():
+        intake.add_camera_info(name, camera_info(camera, name))
+    intake.add_static_transforms(transforms(rig))
+
+
+def one_frame(rig=None, size=SIZE, **settings):
+    intake = new_intake(**settings)
+    calibrate(intake, rig or {})
+    return feed(intake, Drive(size=size).events(0.1))[0], intake
+
+
+def said(intake, camera):
+    return " ".join(f.message for f in intake.findings(0.1) if f.source == camera)
+
+
+def test_the_training_rig_is_recognised():
+    frame, intake = one_frame(NUPLAN_RIG)
+    assert all(said(intake, name) == "matches the training camera" for name in CAMERAS)
+    assert frame.context.fault is None
+
+
+def test_late_calibration_takes_effect_and_says_so():
+    frame, intake = one_frame()
+    assert (frame.rig, said(intake, "front")) == (
+        {},
+        "not calibrated: taken to be the training camera",
+    )
+    calibrate(intake, {"front": WIDE})
+    assert feed(intake, Drive().events(0.1, since=0.1))[0].rig["front"].fx == pytest.approx(55.4)
+    assert "coverage 100%" in said(intake, "front")
+
+
+def test_an_unlike_rig_gets_its_difference_coverage_and_height_reported():
+    wide = replace(WIDE, width=2880, height=1860, fx=831.0, fy=831.0, cx=1440.0, cy=930.0)
+    left = replace(wide, fx=1440.0, fy=1440.0, orientation=turned(FRONT.orientation, 90))
+    frame, intake = one_frame(
+        {"front": replace(wide, position=(1.6, 0, 2.6)), "left": left}, (288, 186)
+    )
+    assert "re-projected: up to 2" in said(intake, "front")
+    assert "+1.11) m from the training camera. No warp corrects" in said(intake, "front")
+    assert "coverage 6" in problems(intake, 0.1)["left", "calibration"].message
+    assert "view is stretched" in said(intake, "back")
+    assert frame.context.fault is None
+
+
+def test_too_little_coverage_is_a_fault():
+    frame, _ = one_frame({"front": replace(WIDE, fx=4000.0, fy=4000.0)})
+    assert "coverage 1" in frame.context.fault
+
+
+@pytest.mark.parametrize(
+    ("name", "camera", "reason"),
+    [
+        ("left", NUPLAN_RIG["right"], "swapped, or the transform has y to the right"),
+        ("front", NUPLAN_RIG["back"], "swapped"),
+        ("front", NUPLAN_RIG["left"], "swapped"),
+        ("front", replace(FRONT, fx=-1545.0), "mirrored"),
+        ("front", replace(FRONT, fx=4.2, fy=4.2), "implausible"),
+        ("front", replace(FRONT, cx=math.nan), "not finite"),
+        ("front", replace(FRONT, distortion=(0.1, 0.2)), "with 2 numbers"),
+        ("front", replace(FRONT, distortion=(-50.0, 0, 0, 0, 0)), "distortion"),
+        ("front", replace(FRONT, height=1440), "it is for 1920x1440"),
+        ("front", replace(FRONT, orientation=(0, 0, 0, 0)), "not a finite pose"),
+        ("front", replace(FRONT, position=(1655, 0, 1491)), "within 30 m"),
+    ],
+)
+def test_implausible_calibration_is_never_used(name, camera, reason):
+    frame, _ = one_frame({name: camera})
+    assert name not in frame.rig
+    assert reason in frame.context.fault
+
+
+def test_a_driver_without_calibration_is_no_fault():
+    frame, _ = one_frame({"front": replace(FRONT, fx=0.0, fy=0.0, cx=0.0, cy=0.0, distortion=())})
+    assert (frame.rig, frame.context.fault) == ({}, None)
+
+
+def test_a_chain_of_transforms_to_a_body_frame():
+    intake, level = new_intake(rear_axle_offset=[-1.0, 0.0]), (0, 0, 0, 1)
+    intake.add_camera_info("left", camera_info(WIDE, "/left_link"))
+    intake.add_static_transforms(
+        transforms({"kit": replace(WIDE, position=(0.5, 0, 1), orientation=turned(level, 90))})
+    )
+    link = replace(WIDE, position=(0.2, 0, 0.5), orientation=turned(level, -35))
+    intake.add_static_transforms(transforms({"left_link": link}, parent="kit"))
+    camera = feed(intake, Drive().events(0.1))[0].rig["left"]
+    assert (math.degrees(camera.yaw), *camera.position) == pytest.approx((55, 1.5, 0.2, 1.5))
+    np.testing.assert_allclose(camera.vehicle_from_optical[:, 1], (0, 0, -1), atol=1e-9)
+
+
+def test_rectified_topics_and_regions_of_interest():
+    info = camera_info(FRONT, "front")
+    info.p = np.array([1300.0, 0, 950, 0, 0, 1400, 550, 0, 0, 0, 1, 0])
+    info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height = 100, 50, 1600, 900
+    lens = lens_from_camera_info(info, "/cam/image_rect_color/compressed")
+    assert (lens.size, lens.focal, lens.centre, lens.distortion) == (
+        (1600, 900),
+        (1300, 1400),
+        (850, 500),
+        (),
+    )
+    assert lens_from_camera_info(info, "/direct/image_raw").distortion == FRONT.distortion
+
+
+def test_the_file_overrides_the_topics_and_takes_standard_yaml(tmp_path):
+    (tmp_path / "ost.yaml").write_text(STANDARD_YAML)
+    (path := tmp_path / "rig.yaml").write_text(
+        "front: {camera_info: ost.yaml, position: [1.7, 0, 1.5], yaw_pitch_roll: [3, 10, 0]}"
+    )
+    camera = one_frame(NUPLAN_RIG, calibration=str(path))[0].rig["front"]
+    assert (camera.fx, *camera.distortion) == pytest.approx((120, -0.1, 0.01, 0, 0, 0))
+    assert math.degrees(camera.yaw) == pytest.approx(3)
+    assert camera.vehicle_from_optical[2, 2] == pytest.approx(-math.sin(math.radians(10)))
+    path.write_text(STANDARD_YAML.replace("narrow_stereo", "back"))
+    assert list(one_frame(calibration=str(path))[0].rig) == ["back"]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (STANDARD_YAML, "does not say which"),
+        ("rear: {position: [0, 0, 0]}", "rear: expected one of"),
+        ("front: {postion: [0, 0, 0]}", "unknown key 'postion'"),
+        ("front: {position: [0, 0, 0]}", "either yaw_pitch_roll or orientation"),
+        ("front: {position: [1,5, 0, 0], yaw_pitch_roll: [0, 0, 0]}", "list of 3 numbers"),
+        ("front: {horizontal_fov: 1.2, image_width: 4, image_height: 3}", "degrees"),
+        ("back: {position: [0, 0, 1], yaw_pitch_roll: [3.1416, 0, 0]}", None),
+        ("front: {camera_info: none.yaml}", "cannot read"),
+    ],
+)
+def test_a_faulty_file_is_explained(text, reason, tmp_path):
+    (path := tmp_path / "rig.yaml").write_text(text)
+    if reason is None:
+        assert "looks 3° left of ahead" in one_frame(calibration=str(path))[0].context.fault
+    else:
+        with pytest.raises(DrivorError, match=reason):
+            new_intake(calibration=str(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "coverage"), [("nuscenes", 0.78), ("carla", 0.97), ("autoware", 0.85)]
+)
+def test_the_bundled_configurations_cover_the_training_view(name, coverage):
+    settings = load_settings(name)
+    intake = new_intake(
+        calibration=settings.calibration, rear_axle_offset=settings.rear_axle_offset
+    )
+    seventy_degrees = replace(WIDE, fx=1371.0, fy=1371.0, cy=540.0)
+    calibrate(intake, dict.fromkeys(CAMERAS, seventy_degrees))
+    frame = feed(intake, Drive().events(0.1))[0]
+    assert frame.context.fault is None
+    assert min(compare(frame.rig[n], NUPLAN_RIG[n]).coverage for n in CAMERAS) > coverage
+
+
+def test_the_nuscenes_figures_are_those_of_a_real_log(shared_data):
+    cameras = json.loads((shared_data / "data/nuscenes/frame.json").read_text())["cameras"]
+    rig = one_frame(calibration="nuscenes")[0].rig
+    for name, theirs in zip(CAMERAS, ("FRONT", "BACK", "FRONT_LEFT", "FRONT_RIGHT"), strict=True):
+        transform = np.array(cameras[f"CAM_{theirs}"]["camera_to_ego"])
+        np.testing.assert_allclose(rig[name].vehicle_from_optical, transform[:3, :3], atol=2e-3)

@@ -1,0 +1,136 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.model.checkpoint import random_network
+from drivor_ros.planning import EgoState, Planner
+from drivor_ros.planning.fidelity import Deviation, synthetic_observation
+
+OBSERVATION = synthetic_observation(size=(320, 180))
+
+
+@pytest.fixture(scope="module")
+def planner(tiny_checkpoint):
+    return Planner.load(tiny_checkpoint, "cpu", "eager")
+
+
+def with_front(image):
+    return replace(OBSERVATION, images={**OBSERVATION.images, "front": image})
+
+
+def test_a_plan_has_the_documented_shape(planner):
+    plan = planner.plan(OBSERVATION, profile="safe")
+    assert (plan.poses.shape, plan.subscores.shape, plan.scores.shape) == (
+        (64, 8, 3),
+        (64, 6),
+        (64,),
+    )
+    assert plan.chosen == plan.scores.argmax()
+    assert 0 < plan.scores.min() < plan.scores.max() < 1
+
+
+def test_views_and_read_only_arrays_plan_like_copies(planner):
+    view = OBSERVATION.images["front"][..., ::-1].copy()[..., ::-1]
+    view.flags.writeable = False
+    np.testing.assert_array_equal(
+        planner.plan(with_front(view)).poses, planner.plan(OBSERVATION).poses
+    )
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.zeros((9, 9, 3)),
+        np.zeros((9, 9), "u1"),
+        np.zeros((3, 9, 9), "u1"),
+        np.zeros((0, 9, 3), "u1"),
+    ],
+)
+def test_a_wrong_image_is_named(planner, image):
+    with pytest.raises(DrivorError, match="the front image must be uint8 RGB"):
+        planner.plan(with_front(image))
+
+
+@pytest.mark.parametrize("velocity", [(float("nan"), 0), (1e9, 0), (1.0,), 8.0])
+def test_a_wrong_ego_state_is_refused(velocity):
+    with pytest.raises(DrivorError, match="velocity must be two finite numbers"):
+        EgoState(velocity)
+
+
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        (("tpu", "auto", "auto"), "device must be"),
+        (("cuda:99", "auto", "auto"), "GPUs"),
+        (("cpu", "cuda_graph", "auto"), "backend must be"),
+        (("cpu", "auto", "fp16"), "precision must be"),
+    ],
+)
+def test_an_impossible_path_is_refused_before_any_download(path, reason):
+    with pytest.raises(DrivorError, match=reason):
+        Planner.load("navsim_v1", *path)
+
+
+def test_an_overflow_gives_no_plan(tiny_config):
+    network = random_network(tiny_config)
+    network.queries.data.fill_(torch.finfo().max)
+    with pytest.raises(DrivorError, match="non-finite"):
+        Planner(network, "cpu", "eager").plan(OBSERVATION)
+
+
+def test_compiled_networks_are_cached_by_their_weights(tiny_config, tmp_path, monkeypatch):
+    def error(seed):
+        network = random_network(tiny_config, seed)
+        plans = (
+            Planner(network, "cpu", backend).plan(OBSERVATION) for backend in ("auto", "eager")
+        )
+        return Deviation.between(*plans).metres
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert error(seed=1) < 1e-4
+    with monkeypatch.context() as patch:
+        patch.delattr(torch.export, "export")
+        assert error(seed=1) < 1e-4
+    for file in tmp_path.glob("*/compiled/*"):
+        damaged = bytearray(file.read_bytes())
+        damaged[len(damaged) // 3 : len(damaged) // 2] = bytes(
+            len(damaged) // 2 - len(damaged) // 3
+        )
+        file.write_bytes(damaged)
+    assert error(seed=1) < 1e-4
+    assert error(seed=2) < 1e-4
+
+
+SPY = """
+import os, sys
+def spy(event, arguments):
+    if event.startswith(("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib.")):
+        os.write(1, b"NETWORK\\n")
+        raise OSError("no network")
+sys.addaudithook(spy)
+"""
+
+
+def test_the_default_cpu_path_sends_nothing_anywhere(tiny_checkpoint, tmp_path):
+    def attempts(code):
+        # Without CI in the environment, since OpenVINO keeps quiet there by itself.
+        environment = {"HOME": str(tmp_path), "PYTHONPATH": ":".join(sys.path)}
+        run = subprocess.run(
+            [sys.executable, "-c", SPY + code], env=environment, capture_output=True, check=True
+        )
+        return run.stdout.count(b"NETWORK")
+
+    plan = f"""
+from drivor_ros.planning import Planner, fidelity
+planner = Planner.load({str(tiny_checkpoint)!r}, "cpu")
+assert planner.backend.name == "openvino"
+planner.plan(fidelity.synthetic_observation())
+"""
+    assert attempts(plan) == 0
+    assert not (tmp_path / "intel").exists()
+    assert attempts("import openvino") > 0, "the spy would not have noticed"

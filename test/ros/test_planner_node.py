@@ -1,0 +1,182 @@
+"""The main job: the installed node, in a process of its own, over DDS."""
+
+import subprocess
+import time
+
+import cv2
+import numpy as np
+import pytest
+from car import ROS_TYPES, Car
+from ros_fixtures import installed
+from vehicle import compressed, picture
+
+from drivor_ros.core.geometry import heading_of, to_local
+from drivor_ros.core.profiles import PROFILES, SUBSCORES
+from drivor_ros.core.rig import CAMERAS
+from drivor_ros.inputs.raw_images import decode_raw
+from drivor_ros.inputs.stamps import stamp_of
+from drivor_ros.planning import Command, EgoState, Observation, Planner
+
+
+def local_poses(path):
+    turns = [p.pose.orientation for p in path.poses]
+    poses = [
+        (p.pose.position.x, p.pose.position.y, heading_of(q.x, q.y, q.z, q.w))
+        for p, q in zip(path.poses, turns, strict=True)
+    ]
+    return to_local(poses[0], poses[1:])
+
+
+def expected_plan(planner, message, car, convert=lambda rgb: rgb):
+    index = round((stamp_of(message) / 1e9 - car.drive.start) * car.drive.camera_rate)
+    images = {name: convert(picture(name, index)) for name in CAMERAS}
+    ego = EgoState((10.0, 0.0), (0.0, 10 * car.drive.yaw_rate))
+    return planner.plan(Observation(images, ego, Command.named(message.command)))
+
+
+def assert_same_poses(actual, expected):
+    np.testing.assert_allclose(to_local(expected, actual), 0, atol=1e-4)
+
+
+def assert_agrees(message, plan):
+    poses = [local_poses(candidate.path) for candidate in message.candidates]
+    subscores = [
+        [getattr(candidate, name) for name in SUBSCORES] for candidate in message.candidates
+    ]
+    assert_same_poses(poses, plan.poses)
+    np.testing.assert_allclose(subscores, plan.subscores, atol=1e-5)
+    np.testing.assert_allclose([c.score for c in message.candidates], plan.scores, atol=1e-5)
+    assert (message.chosen, message.profile) == (plan.chosen, plan.profile.name)
+    assert tuple(message.weights) == plan.profile.weights
+
+
+def test_frames_in_paths_out_and_safe_changes_the_winner(start_planner, probe, tiny_checkpoint):
+    node = start_planner(backend="auto")
+    car = Car(probe, yaw_rate=0.1, origin=(500_000.0, 5_400_000.0))
+    names = ("trajectory", "candidate_paths", "markers", "overlay", "timed_trajectory")
+    trajectories, paths, markers, overlays, timed = map(car.listen, names)
+    planner = Planner.load(tiny_checkpoint, "cpu", "eager")
+    car.connect()
+    assert car.values("model")["path"].startswith("openvino fp32")
+
+    def profiles_differ():
+        probe.spin_until(
+            lambda: car.plans and stamp_of(car.plans[-1]) > (car.elapsed + 99.85) * 1e9
+        )
+        plan = expected_plan(planner, car.plans[-1], car)
+        return plan.chosen != plan.reranked(PROFILES["safe"]).chosen and plan
+
+    car.run(0.2)
+    balanced = car.run_until(profiles_differ)
+    probe.spin_for(0.3)
+    assert_agrees(car.plans[-1], balanced)
+    assert_same_poses(local_poses(trajectories[-1]), balanced.trajectory)
+    assert paths[-1] == trajectories[-1]
+    assert len({path.poses[-1].pose.position.x for path in paths[-64:]}) == 64
+    assert len(markers[-1].markers) == 67
+    assert (overlays[-1].width, overlays[-1].header.stamp) == (1440, trajectories[-1].header.stamp)
+    assert len(timed[-1].points) == 41
+
+    # Nothing more comes in, so the new winner can only come from re-ranking.
+    probe.spin_for(0.6)
+    runs, counts = car.values("model")["plans"], (len(trajectories), len(timed))
+    assert probe.set_parameters(profile="safe").successful
+    probe.spin_until(lambda: car.plans[-1].profile == "safe" and len(trajectories) > counts[0])
+    safe = balanced.reranked(PROFILES["safe"])
+    assert_agrees(car.plans[-1], safe)
+    assert_same_poses(local_poses(trajectories[-1]), safe.trajectory)
+    probe.spin_until(lambda: car.says("output", "max_plan_age"))
+    assert (car.values("model")["plans"], len(timed)) == (runs, counts[1])
+
+    assert probe.set_parameters(command="left").successful
+    message = car.next_plan()
+    assert message.command == "left"
+    assert_agrees(message, expected_plan(planner, message, car).reranked(PROFILES["safe"]))
+    assert node.stop() == 0
+    assert "Traceback" not in node.log
+
+
+def test_parameters_are_checked_whole_and_compressed_frames_plan(
+    start_planner, probe, tiny_checkpoint, tmp_path
+):
+    (profiles := tmp_path / "mine.yaml").write_text("mine: [1, 2, 3, 4, 5, 6]")
+    remapping = ["-r", "camera/front/image_raw:=elsewhere/image"]
+    start_planner(remapping, image_transport="compressed", profiles_file=str(profiles))
+    topics = {name: f"camera/{name}/image_raw/compressed" for name in CAMERAS}
+    car = Car(probe, topics | {"front": "elsewhere/image/compressed"}, image_type="CompressedImage")
+    car.connect()
+
+    def jpeg(rgb):
+        return cv2.imencode(".jpg", rgb[..., ::-1])[1]
+
+    def compress(name, message):
+        if name == "odom":
+            return message
+        return compressed(
+            jpeg(decode_raw(message)),
+            "rgb8; jpeg compressed bgr8",
+            stamp_of(message) / 1e9,
+            ROS_TYPES,
+        )
+
+    message, planner = car.next_plan(compress), Planner.load(tiny_checkpoint, "cpu", "eager")
+    assert_agrees(
+        message,
+        expected_plan(planner, message, car, lambda rgb: cv2.imdecode(jpeg(rgb), 1)[..., ::-1]),
+    )
+
+    assert probe.set_parameters(weights=[10, 13, 6, 14, 15, 2]).successful
+    assert probe.set_parameters(profile="custom").successful
+    for change, reason in [
+        ({"weights": [1.0] * 5}, "list of 6"),
+        ({"weights": [float("nan")] * 6}, "finite"),
+        ({"weights": [-1.0, 1.0, 1.0, 1.0, 1.0, 1.0]}, "from 0"),
+        ({"weights": [1, 1, 1, 0, 0, 0]}, "above 0"),
+        ({"weights": None}, "list of 6"),
+        ({"profile": "sport"}, "choose from balanced, safe"),
+        ({"profile": 3}, "text"),
+        ({"command": "up"}, "one of"),
+        ({"checkpoint": "other"}, "read-only"),
+    ]:
+        result = probe.set_parameters(**change)
+        assert not result.successful
+        assert reason in result.reason
+    message = car.next_plan(compress)
+    assert (message.profile, list(message.weights)) == ("custom", [10, 13, 6, 14, 15, 2])
+    assert probe.set_parameters(profile="mine").successful
+    assert list(car.next_plan(compress).weights) == [1, 2, 3, 4, 5, 6]
+
+
+def test_set_profile_finds_the_node(start_planner):
+    node = start_planner(["-r", "drivor:__ns:=/"])
+    node.wait_for_log("Ready")
+    runs = [
+        subprocess.run([installed("set_profile"), n], capture_output=True, text=True)
+        for n in ("safe", "x")
+    ]
+    assert [run.returncode for run in runs] == [0, 1]
+    assert "unknown profile 'x'" in runs[1].stderr
+    node.wait_for_log("Profile safe")
+
+
+def test_autoware_messages(start_planner, probe):
+    pytest.importorskip("autoware_internal_planning_msgs")
+    from drivor_ros.outputs.autoware import TOPICS
+
+    start_planner(autoware=True, max_plan_age=5.0)
+    car = Car(probe)
+    trajectories, candidates = (car.listen(name, type_name) for name, type_name in TOPICS.items())
+    timed = car.listen("timed_trajectory")
+    car.connect()
+    car.drive.start = time.time()
+    car.run_until(lambda: trajectories and candidates and timed)
+    assert trajectories[0].header == timed[0].header
+    for theirs, ours in zip(trajectories[0].points, timed[0].points, strict=True):
+        assert (theirs.pose, theirs.longitudinal_velocity_mps) == (ours.pose, ours.speed)
+    scored = candidates[0].scored_candidate_trajectories
+    assert (
+        max(scored, key=lambda entry: entry.score).candidate_trajectory.points
+        == trajectories[0].points
+    )
+    assert (len(scored), candidates[0].generator_info[0].generator_name.data) == (64, "drivor")
+    assert not probe.node.count_publishers("/planning/trajectory")
