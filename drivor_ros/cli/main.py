@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from drivor_ros.cli import benchmark, evaluate, export, plan, record, weights
+from drivor_ros.cli import benchmark, evaluate, explain, export, plan, record, replay, train, weights
 from drivor_ros.core.errors import DrivorError
 
 # The pip extra that provides each optional module.
@@ -21,7 +21,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (plan.plan, record.record, evaluate.evaluate, export.export, benchmark.benchmark):
+for command in (
+    plan.plan,
+    replay.replay,
+    explain.explain,
+    record.record,
+    train.train,
+    evaluate.evaluate,
+    export.export,
+    benchmark.benchmark,
+):
     app.command()(command)
 app.add_typer(weights.app, name="weights")
 

@@ -4,7 +4,6 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from drivor_ros.inputs.intake import Intake
 DRIVEN_PATH = "driven path"
 _LEAD_IN = 5.0  # seconds read before a stretch, so that it starts as it would in the whole bag
 _LEAD_OUT = 1.0  # for the partners of its last picture
+_FORESIGHT = 300.0  # of odometry, so that the turn after a long red light is known
 _CHECK_PERIOD = 0.5
 _JITTER = 0.1  # of a period: a frame this early still counts as due
 
@@ -57,13 +57,9 @@ class Drive:
         self.choices = find_topics(bag, settings)
         self.topics = {role: choice.topic for role, choice in self.choices.items()}
         self.follows_driver = follow_driver and ROUTE not in self.topics
-        self.health = Health()
+        self.health, self.path = Health(), DrivenPath()  # of the latest call of `frames`
         self._intake = self._new_intake(0.0)  # refuses a bad calibration file early
         self._decoder = Decoder()
-
-    @cached_property
-    def path(self) -> DrivenPath:
-        return DrivenPath(self.bag, self.topics[ODOM], self.settings)
 
     @property
     def command_note(self) -> str:
@@ -103,18 +99,13 @@ class Drive:
 
     def frames(self, stretch: Stretch = EVERY_FRAME, trained: Rig = NUPLAN_RIG) -> Iterator[Frame]:
         """Not yet decoded. `trained` is the checkpoint's rig, which the cameras are judged by."""
-        last = None
-        for frame in self._all_frames(stretch, trained):
-            context = frame.context
-            if not stretch.start <= context.arrival <= stretch.end:
-                continue
-            period = (1 - _JITTER) * SECOND / stretch.rate
-            if last and last.timeline == context.timeline and context.stamp - last.stamp < period:
-                continue
-            last = context
-            if self.follows_driver and (command := self.path.command(context)) is not None:
-                context = replace(context, command=command, command_source=DRIVEN_PATH)
-            yield replace(frame, context=context)
+        self.check(stretch)
+        start, end = max(stretch.start - _LEAD_IN, 0.0), stretch.end + _FORESIGHT
+        self.path = DrivenPath.read(self.bag, self.topics[ODOM], self.settings, start, end)
+        self.health, self._intake = Health(), self._new_intake(start)
+        self._intake.rig.trained = trained
+        self._latch(start)
+        return self._selected(self._all_frames(start, stretch), stretch)
 
     def decode(self, frame: Frame) -> Observation | None:
         """None, and a note in `health`, where a picture turns out to be damaged."""
@@ -126,22 +117,29 @@ class Drive:
             self.health.add(stream.recent_skips(now), now)
             return None
 
+    def _selected(self, frames: Iterator[Frame], stretch: Stretch) -> Iterator[Frame]:
+        last = None
+        for frame in frames:
+            context = frame.context
+            if not stretch.start <= context.arrival <= stretch.end:
+                continue
+            period = (1 - _JITTER) * SECOND / stretch.rate
+            if last and last.timeline == context.timeline and context.stamp - last.stamp < period:
+                continue
+            last = context
+            if self.follows_driver and (command := self.path.command(context)) is not None:
+                context = replace(context, command=command, command_source=DRIVEN_PATH)
+            yield replace(frame, context=context)
+
     def _new_intake(self, now: float) -> Intake:
         return Intake(self.settings, {name: self.topics[name] for name in REQUIRED_INPUTS}, now)
 
-    def _all_frames(self, stretch: Stretch, trained: Rig) -> Iterator[Frame]:
-        self.check(stretch)
-        bag, now = self.bag, max(stretch.start - _LEAD_IN, 0.0)
-        start, due = bag.start + round(now * SECOND), stretch.start
-        self._intake = intake = self._new_intake(now)
-        intake.rig.trained = trained
-        self._latch(start)
+    def _all_frames(self, start: float, stretch: Stretch) -> Iterator[Frame]:
+        intake, now, due = self._intake, start, stretch.start
         roles: dict[str, list[str]] = {}
         for role, topic in self.topics.items():
             roles.setdefault(topic, []).append(role)
-        for time, topic, message in bag.messages(roles, start):
-            if (now := bag.seconds(time)) > stretch.end + _LEAD_OUT:
-                break
+        for now, topic, message in self.bag.messages(roles, start, stretch.end + _LEAD_OUT):
             for role in roles[topic]:
                 yield from self._add(role, message, now)
             if due <= now <= stretch.end:
@@ -150,8 +148,8 @@ class Drive:
         yield from intake.poll(now + _LEAD_OUT)
         self.health.add(intake.findings(now), min(now, stretch.end))
 
-    def _latch(self, start: int) -> None:
-        """What a running node would know already, however the recorder ordered its first messages."""
+    def _latch(self, start: float) -> None:
+        """What a running node would know already, in whatever order it was recorded."""
         bag, topics = self.bag, self.topics
         for message in static_transforms(bag, topics[TF]) if TF in topics else ():
             self._add(TF, message, 0.0)
@@ -159,9 +157,7 @@ class Drive:
             if message := bag.first(topics[role]):
                 self._add(role, message, 0.0)
         for role in topics.keys() & {TF, ROUTE}:
-            for time, _, message in bag.messages([topics[role]]):
-                if time > start:
-                    break
+            for _, _, message in bag.messages([topics[role]], end=start):
                 self._add(role, message, 0.0)
 
     def _add(self, role: str, message: Any, now: float) -> list[Frame]:

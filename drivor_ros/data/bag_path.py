@@ -3,9 +3,10 @@
 import array
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -44,13 +45,17 @@ class Leg:
         return kept
 
 
+@dataclass(frozen=True)
 class DrivenPath:
-    def __init__(self, bag: Bag, topic: str, settings: Settings) -> None:
-        self.legs = [
-            leg
-            for frame_id, origin, rows in _runs(bag, topic, settings.time_offsets[-1])
-            for leg in _between_jumps(frame_id, origin, rows, settings.rear_axle_offset)
-        ]
+    legs: Sequence[Leg] = ()
+
+    @classmethod
+    def read(
+        cls, bag: Bag, topic: str, settings: Settings, start: float = 0.0, end: float = math.inf
+    ) -> "DrivenPath":
+        """Between two times, in seconds from the bag's start."""
+        runs = _runs(bag.messages([topic], start, end), settings.time_offsets[-1])
+        return cls([leg for run in runs for leg in _between_jumps(*run, settings.rear_axle_offset)])
 
     def future(self, context: Context, poses: int = POSES) -> Array:
         """(poses, 3) in the vehicle frame, every 0.5 s from 0.5 s; NaN past what is known."""
@@ -64,7 +69,7 @@ class DrivenPath:
         return to_local(context.motion.pose, np.stack(world, -1))
 
     def command(self, context: Context) -> Command | None:
-        """What a route along the driven path would have said. None where the vehicle never moves."""
+        """What a route along the driven path would have said. None if the vehicle never moves."""
         if not (found := self._locate(context)):
             return None
         leg, now = found
@@ -73,7 +78,7 @@ class DrivenPath:
         return Route(leg.poses[near, :2]).command(context.motion.pose)
 
     def _locate(self, context: Context) -> tuple[Leg, float] | None:
-        """A stamp comes twice in a bag whose clock jumps back; the time of recording tells which."""
+        """A stamp comes twice if the clock jumps back; the time of recording tells which."""
         options = []
         for leg in self.legs:
             now = (context.stamp - leg.origin) / SECOND
@@ -84,10 +89,12 @@ class DrivenPath:
         return min(options, key=lambda option: option[0])[1:] if options else None
 
 
-def _runs(bag: Bag, topic: str, offset: float) -> Iterator[tuple[str, int, Array]]:
+def _runs(
+    messages: Iterator[tuple[float, str, Any]], offset: float
+) -> Iterator[tuple[str, int, Array]]:
     """Rows of time, time of recording, x, y and heading, between gaps and jumps of the clock."""
     frame_id, origin, last, rows = "", 0, 0, array.array("d")
-    for recorded, _, message in bag.messages([topic]):
+    for recorded, _, message in messages:
         stamp = stamp_of(message) + round(offset * SECOND)
         position, turn = message.pose.pose.position, message.pose.pose.orientation
         quaternion = (turn.x, turn.y, turn.z, turn.w)
@@ -100,7 +107,7 @@ def _runs(bag: Bag, topic: str, offset: float) -> Iterator[tuple[str, int, Array
             frame_id, origin = message.header.frame_id, stamp
         elif stamp <= last:
             continue
-        times, last = ((stamp - origin) / SECOND, bag.seconds(recorded)), stamp
+        times, last = ((stamp - origin) / SECOND, recorded), stamp
         rows.extend((*times, position.x, position.y, heading_of(*quaternion)))
     if rows:
         yield frame_id, origin, np.reshape(rows, (-1, 5))

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import heapq
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -68,11 +69,15 @@ class Bag:
             if record.topic and record.type == self.topics[record.topic].type:
                 yield record
 
-    def messages(self, topics: Collection[str], start: int = 0) -> Iterator[tuple[int, str, Any]]:
-        """Time of recording, topic and message."""
-        for record in self.records(topics, start):
+    def messages(
+        self, topics: Collection[str], start: float = 0.0, end: float = math.inf
+    ) -> Iterator[tuple[float, str, Any]]:
+        """Time of recording, topic and message. Times are seconds from the bag's start."""
+        for record in self.records(topics, self.start + round(start * SECOND)):
+            if (time := self.seconds(record.time)) > end:
+                return
             if (message := self.message(record)) is not None:
-                yield record.time, record.topic, message
+                yield time, record.topic, message
 
     def first(self, topic: str) -> Any:
         return next((message for _, _, message in self.messages([topic])), None)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import rotation_of, wrap
-from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
 from drivor_ros.core.settings import ODOM, Settings
 from drivor_ros.data.bag_reader import Bag, printable
@@ -35,7 +34,7 @@ _SYNONYMS = {"forward": "front", "rear": "back", "f0": "front", "b0": "back"}
 _SYNONYMS |= {"l0": "left", "r0": "right"}
 _MAX_TURN = math.radians(45)  # from the training camera
 _SAME_DIRECTION = math.radians(5)
-LATCHING = 5 * SECOND  # a recorder has heard every latched publisher this long after the first
+_LATCHING = 5.0  # seconds after the first latched message, a recorder has heard them all
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def static_transforms(bag: Bag, topic: str) -> list[object]:
     """The messages that were latched when the recording began."""
     messages, end = [], math.inf
     for time, _, message in bag.messages([topic]):
-        if time > (end := min(end, time + LATCHING)):
+        if time > (end := min(end, time + _LATCHING)):
             break
         messages.append(message)
     return messages
@@ -136,7 +135,7 @@ def _find_cameras(bag: Bag, settings: Settings, chosen: dict[str, Choice]) -> li
     named = {camera: _named(camera, topics) for camera in wanted}
     problems = []
     for camera in wanted:
-        # Full names outrank TF: where the two disagree, the rig check says so and nothing is swapped.
+        # Full names outrank TF: if the two disagree, the rig check says so.
         tests = ["name", "TF"] if all(named.values()) else ["TF", "name"]
         candidates, reasons = topics, []
         for test in tests:

@@ -1,0 +1,1 @@
+"""What the network looked at, and why its winner won."""

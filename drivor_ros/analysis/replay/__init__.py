@@ -1,0 +1,1 @@
+"""Shadow mode: what the planner would have done on a recorded drive."""

@@ -1,0 +1,1 @@
+"""report.html: the data that Python gathers, and the page that shows it."""

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivor_ros.cli import bag_options, options
+
+
+def explain(
+    context: typer.Context,
+    bag: Annotated[Path, typer.Argument(help="A bag's folder, or a .mcap, .db3 or .bag file.")],
+    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("explain.html"),
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+    start: Annotated[
+        float, typer.Option("--at", "--start", help="Seconds from the bag's start.")
+    ] = 0.0,
+    end: Annotated[float | None, typer.Option(help="Go on until this time.")] = None,
+    rate: Annotated[
+        float, typer.Option(help="With --end: at most this many frames a second.")
+    ] = 2.0,
+    checkpoint: bag_options.Checkpoint = None,
+    profile: bag_options.Profile = None,
+    profiles_file: bag_options.ProfilesFile = None,
+    device: bag_options.Device = None,
+    image_size: bag_options.ImageSize = None,
+    params_file: bag_options.ParamsFile = None,
+    front: bag_options.Topic = None,
+    back: bag_options.Topic = None,
+    left: bag_options.Topic = None,
+    right: bag_options.Topic = None,
+    odom: bag_options.Topic = None,
+    route: bag_options.Topic = None,
+    calibration: bag_options.Calibration = None,
+    command: bag_options.Command = None,
+    assignments: bag_options.Assignments = None,
+) -> None:
+    """Show what the network looks at in a frame or a stretch of a bag, and why its winner wins."""
+    from drivor_ros.analysis.explain.run import explain_bag
+
+    setup = bag_options.bag_setup(context.params, backend="eager", precision="fp32")
+    explain_bag(bag, out, setup, one_frame=end is None, overwrite=overwrite, as_json=json)

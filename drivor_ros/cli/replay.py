@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivor_ros.cli import bag_options, options
+
+
+def replay(
+    context: typer.Context,
+    bags: Annotated[
+        list[Path], typer.Argument(help="Bag folders, or .mcap, .db3 or ROS 1 .bag files.")
+    ],
+    out: Annotated[
+        Path, typer.Option(help="The results' folder; of several bags, one each in it.")
+    ],
+    overwrite: options.Overwrite = False,
+    start: bag_options.Start = None,
+    end: bag_options.End = None,
+    rate: bag_options.Rate = None,
+    checkpoint: bag_options.Checkpoint = None,
+    profile: bag_options.Profile = None,
+    profiles_file: bag_options.ProfilesFile = None,
+    device: bag_options.Device = None,
+    backend: bag_options.Backend = None,
+    precision: bag_options.Precision = None,
+    image_size: bag_options.ImageSize = None,
+    params_file: bag_options.ParamsFile = None,
+    front: bag_options.Topic = None,
+    back: bag_options.Topic = None,
+    left: bag_options.Topic = None,
+    right: bag_options.Topic = None,
+    odom: bag_options.Topic = None,
+    route: bag_options.Topic = None,
+    calibration: bag_options.Calibration = None,
+    command: bag_options.Command = None,
+    assignments: bag_options.Assignments = None,
+) -> None:
+    """Plan through a recorded drive, and report how the plans compare with the driver."""
+    from drivor_ros.analysis.replay.batch import replay_bags
+
+    replay_bags(bags, out, bag_options.bag_setup(context.params), overwrite)
