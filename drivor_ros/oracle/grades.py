@@ -80,7 +80,7 @@ class Grades:
     @cached_property
     def v2_ttc(self) -> Array:
         """(N,) time to collision, looking no further than the plan's end."""
-        return (self.encounters.close_call >= _V2_TTC_STEPS).all(1).astype(float)
+        return np.where((self.encounters.close_call < _V2_TTC_STEPS).any(1), 0.0, 1.0)
 
     @cached_property
     def v2_lane_keeping(self) -> Array:
@@ -106,7 +106,7 @@ class Grades:
 
     @cached_property
     def _dac(self) -> Array:
-        return 1.0 - self.areas.off_road.any(1)
+        return np.where(self.areas.off_road.any(1), 0.0, 1.0)
 
     def _direction(self, counted: Array) -> Array:
         moved = np.linalg.norm(np.diff(self.areas.centre, axis=1), axis=2) * counted[:, 1:]

@@ -70,7 +70,7 @@ class Scene:
         """Read an `.npz` that holds the fields by name. Other arrays in it are ignored."""
         names = [field.name for field in fields(cls)]
         try:
-            with np.lib.npyio.NpzFile(file) as archive:
+            with np.lib.npyio.NpzFile(file) as archive:  # type: ignore[arg-type]
                 arrays = {name: archive[name] for name in names if name in archive}
         except (OSError, ValueError, zipfile.BadZipFile) as error:
             raise DrivorError(f"cannot read the scene {file}: {error}") from None

@@ -24,6 +24,7 @@ from drivor_ros.ros.message_types import RosTypes, message_class
 from drivor_ros.ros.simulator_parameters import declare_settings
 from drivor_ros.sim.cameras import Cameras
 from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.expert import expert_plan
 from drivor_ros.sim.following import TimedPath, stopping_plan
 from drivor_ros.sim.messages import FIRST_STAMP, LATCHED, SensorMessages
 
@@ -41,7 +42,7 @@ class Simulator:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._publishers = {
             topic: node.create_publisher(
-                message_class(kind), topic, latched if topic in LATCHED else 4
+                message_class(kind), topic, latched if _is_latched(topic) else 4
             )
             for topic, kind in self._messages.topics.items()
         }
@@ -52,6 +53,7 @@ class Simulator:
         self._now = FIRST_STAMP - _BETWEEN_DRIVES
         self._finished, self._complaint = 0, ""
         self._begin(settings.seed)
+        expert_plan(self._episode)  # Numba compiles now, not in the middle of the drive
         self._timer = node.create_timer(
             settings.period / settings.time_scale,
             self._on_timer,
@@ -138,3 +140,8 @@ class Simulator:
     def _publish(self, messages: Iterable[tuple[str, Any]]) -> None:
         for topic, message in messages:
             self._publishers[topic].publish(message)
+
+
+def _is_latched(topic: str) -> bool:
+    # A latched CameraInfo suits readers of either kind.
+    return topic in LATCHED or topic.endswith("camera_info")

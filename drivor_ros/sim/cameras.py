@@ -1,6 +1,7 @@
 """The ego's four cameras, drawn with OpenGL through EGL, so no display is needed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import moderngl
@@ -22,7 +23,7 @@ _NEAR = 0.5
 _ACTOR_RANGE = 160.0
 _WARP_GRID = (25, 15)
 
-_WORLD_SHADERS = {
+_WORLD_SHADERS: dict[str, Any] = {
     "vertex_shader": """#version 330
         uniform mat4 clip_from_town;
         uniform vec3 sun, sunlight, skylight;
@@ -42,7 +43,7 @@ _WORLD_SHADERS = {
         out vec4 pixel;
         void main() { pixel = vec4(mix(haze, lit.rgb, 1 / (1 + lit.a)), 1); }""",
 }
-_LENS_SHADERS = {
+_LENS_SHADERS: dict[str, Any] = {
     "vertex_shader": """#version 330
         in vec2 target, source;
         noperspective out vec2 at;

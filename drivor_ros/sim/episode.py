@@ -110,7 +110,7 @@ class Episode:
             raise DrivorError(f"the drive has already ended: {self.outcome.value}")
         self._traffic.check_running()
         steps = steps_in(seconds)
-        driven = track(self.state, checked_plans([plan]), vehicle.WHEELBASE)[0]
+        driven = track(self.state, checked_plans(np.asarray(plan)[None]), vehicle.WHEELBASE)[0]
         for state in driven[1 : steps + 1]:
             yield
             self.state = state

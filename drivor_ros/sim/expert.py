@@ -105,7 +105,7 @@ def _first_safe(grades: Grades) -> int:
     A close call further off is left to the next plans: heeding it can keep a car standing for good.
     """
     collides = (grades.encounters.fault != NEVER).any(1)
-    close = (grades.encounters.close_call < _SOON).any(1)
+    close = grades.encounters.close_call.min(1, initial=NEVER) < _SOON
     close[2:] = True  # not worth braking hard for
     return -1 if collides.all() else int(np.argmin(2 * collides + close))
 

@@ -54,7 +54,8 @@ def draw_layout(rng: np.random.Generator, junctions: int) -> Layout:
     """Streets meet only at junctions. A piece that runs into an older one is drawn again."""
     lanes = int(rng.choice([1, 2]))
     first = Street("r0", "origin", "j0", lanes, _wind(rng, np.zeros(3), rng.uniform(145, 165)))
-    streets, route, drawn = [first], [first], []
+    streets, route = [first], [first]
+    drawn: list[Junction] = []
     while len(drawn) < junctions:
         junction = _draw_junction(rng, route[-1], len(drawn))
         arms = list(junction.arms.values())

@@ -39,8 +39,8 @@ def road_markers(types: MessageTypes, town: Town, frame: str) -> Any:
         marker = _append(types, array, namespace, _LINE_STRIP, shade)
         marker.scale.x = 0.2
         marker.points = [types.new("geometry_msgs/msg/Point") for _ in points]
-        for point, position in zip(marker.points, points.tolist(), strict=True):
-            point.x, point.y, point.z = *position, -0.05  # under the plans
+        for point, (x, y) in zip(marker.points, points.tolist(), strict=True):
+            point.x, point.y, point.z = x, y, -0.05  # under the plans
     return array
 
 

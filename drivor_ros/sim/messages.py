@@ -1,5 +1,6 @@
 """What the simulated vehicle publishes on the planner's topics, in either library's messages."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -113,7 +114,7 @@ class SensorMessages:
         set_header(message.header, stamp, parent)
         message.child_frame_id = child
         _set_vector(message.transform.translation, shift)
-        _set_vector(message.transform.rotation, (turn / np.linalg.norm(turn)).tolist())
+        _set_vector(message.transform.rotation, [value / math.hypot(*turn) for value in turn])
         return message
 
     def _tree(self, transforms: list[Any]) -> Any:

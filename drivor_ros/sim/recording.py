@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rich.console import Console
 from rich.progress import Progress
@@ -24,7 +24,7 @@ from drivor_ros.sim.episode import Episode
 from drivor_ros.sim.messages import FIRST_STAMP, LATCHED, STEP, SensorMessages
 from drivor_ros.sim.policies import Policy, drive
 
-_BAG_VERSION = 8  # the newest that Humble reads
+_BAG_VERSION: Final = 8  # the newest that Humble reads
 
 
 def record_drive(

@@ -128,7 +128,7 @@ def _surroundings(town: Town, rng: np.random.Generator) -> Iterator[Array]:
         town.road.buffer(9.0, quad_segs=2), shapely.MultiPoint(junctions).buffer(_SIGHT_LINES)
     )
     shapely.prepare(keep_out)
-    built_up, storeys = rng.uniform(0.25, 0.9), rng.integers(3, 7)
+    built_up, storeys = rng.uniform(0.25, 0.9), int(rng.integers(3, 7))
     for street in town.layout.streets:
         kerb = street.lanes * LANE_WIDTH + SHOULDER
         for side in (-1, 1):
