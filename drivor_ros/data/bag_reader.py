@@ -94,7 +94,7 @@ class Bag:
     def cdr(self, record: Record) -> bytes:
         """As ROS 2 sends it."""
         if self._ros1:
-            return bytes(self._store.ros1_to_cdr(record.data, record.type))
+            return bytes(_store(Stores.ROS2_JAZZY).ros1_to_cdr(record.data, record.type))
         return bytes(record.data)
 
     def _read(self, file: BagFile, topics: Collection[str], start: int) -> Iterator[Record]:
