@@ -1,0 +1,85 @@
+"""Runs an open-loop evaluation for the command line, and prints it."""
+
+import itertools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+
+from drivor_ros.analysis.open_loop import Calibration, OpenLoop
+from drivor_ros.core.profile_file import load_profiles
+from drivor_ros.core.profiles import SUBSCORES, Profile, find_profile
+from drivor_ros.core.settings import Settings
+from drivor_ros.data.sample import Sample
+from drivor_ros.model.config import ModelConfig
+
+T = TypeVar("T")
+
+
+def profiles_to_compare(asked: str, profiles_file: Path | None) -> list[Profile]:
+    """The one asked for, then all others but the two that only reproduce the paper."""
+    profiles = load_profiles(profiles_file)
+    others = [name for name in profiles if name not in (asked, "navsim_v1", "navsim_v2")]
+    return [find_profile(name, profiles=profiles) for name in (asked, *others)]
+
+
+def simulated(seeds: Sequence[int], config: ModelConfig) -> Iterable[Sample]:
+    from drivor_ros.data.simulator import exam_drive
+
+    return itertools.chain.from_iterable(exam_drive(seed, config) for seed in _shown(seeds))
+
+
+def recorded(bags: Sequence[Path], settings: Settings, config: ModelConfig) -> Iterable[Sample]:
+    from drivor_ros.data.recorded import recorded_drive
+
+    return itertools.chain.from_iterable(recorded_drive(b, settings, config) for b in _shown(bags))
+
+
+def from_navsim(metric_cache: Path) -> Iterable[Sample]:
+    from drivor_ros.data.navsim import NavsimSamples
+
+    return _shown(NavsimSamples(metric_cache))
+
+
+def print_open_loop(checkpoint: str, result: OpenLoop, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"checkpoint": checkpoint, **asdict(result)}))
+        return
+    scores = Table("", "PDM", *SUBSCORES, "ADE", "FDE", box=None, padding=(0, 1, 0, 0))
+    for name, choice in result.profiles.items():
+        figures = (choice.pdm_score, *choice.subscores.values(), choice.ade, choice.fde)
+        scores.add_row(name, *map(_figure, figures))
+    best = (_figure(result.best_ade), _figure(result.best_fde))
+    scores.add_row("best candidate", _figure(result.best_pdm_score), *[""] * len(SUBSCORES), *best)
+    scores.add_row("best fixed one", _figure(result.best_fixed_pdm_score))
+    scores.add_row("a random one", _figure(result.random_pdm_score))
+    scores.add_row("the driver", _figure(result.driver_pdm_score))
+
+    heads = Table("Calibration", *SUBSCORES, box=None, padding=(0, 1, 0, 0))
+    rows = ("mean predicted", "mean observed", "error", "Brier score")
+    for label, figures in zip(rows, _columns(result.calibration), strict=True):
+        heads.add_row(f"all candidates: {label}", *map(_figure, figures))
+    for name, choice in result.profiles.items():
+        heads.add_row(f"chosen by {name}: error", *map(_figure, _columns(choice.calibration)[2]))
+
+    console = Console(markup=False, highlight=False)
+    print(f"{checkpoint}, {result.samples} samples. ADE and FDE are in metres; - needs a map.")
+    console.print(scores, "", heads)
+
+
+def _columns(heads: Mapping[str, Calibration | None]) -> list[tuple[float | None, ...]]:
+    return list(zip(*(astuple(h) if h else (None,) * 4 for h in heads.values()), strict=True))
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _shown(items: Iterable[T]) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(items, "Planning", console=console, disable=not console.is_terminal)

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivor_ros.cli import options
+
+
+def train(
+    recipe: Annotated[
+        str, typer.Argument(help="demo, finetune, navsim_v1, navsim_v2, or a YAML file.")
+    ],
+    out: Annotated[Path, typer.Option(help="The run's folder; model.safetensors appears in it.")],
+    bag: Annotated[
+        list[Path] | None, typer.Option(help="A bag to learn from; may be repeated.")
+    ] = None,
+    change: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe; may be repeated."),
+    ] = None,
+    samples: Annotated[
+        Path | None, typer.Option(help="Where samples are stored, if not in OUT/samples.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=0, help="Extra processes that load samples.")] = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on from the last save.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train or fine-tune a model. For several processes: torchrun -m drivor_ros.cli train ..."""
+    from drivor_ros.training.recipe import load_recipe, parse_change
+
+    changes = dict(map(parse_change, change or []))
+    if bag:
+        changes["data.bags.paths"] = bag
+    checked = load_recipe(recipe, changes)
+
+    from drivor_ros.training import trainer
+
+    trainer.train(
+        checked, out, samples=samples, workers=workers, resume=resume, overwrite=overwrite
+    )

@@ -1,0 +1,85 @@
+"""Keeps every candidate on the driven path, each at its own quantile of the distance covered.
+
+Winner-takes-all teaches one candidate a sample. On a small budget the rest stay wild, and a small
+scorer cannot be trusted to reject them all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from drivor_ros.core.geometry import Array, to_world
+from drivor_ros.core.records import POSE_INTERVAL, POSES
+
+_METRES = np.arange(72.0)
+_TIMES = POSE_INTERVAL * np.arange(1, POSES + 1)
+_BOTTOM = 0.02
+_ALONG, _ASIDE, _ASKEW = 2.0, 3.0, 6.0  # the cost of a metre, a metre and a radian
+_KNOWN_BEYOND = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class DrivenPath:
+    poses: Array  # (metres, 3) at each metre, running straight on past its end
+    length: float
+    distances: Array  # (drivers, 8) along it
+
+    @classmethod
+    def of(cls, futures: Array) -> "DrivenPath":
+        from_origin = np.pad(futures, ((0, 0), (1, 0), (0, 0)))
+        steps = np.linalg.norm(np.diff(from_origin[..., :2], axis=1, prepend=0), axis=2)
+        arcs = steps.cumsum(1)
+        longest = arcs[:, -1].argmax()
+        arc, poses = arcs[longest], from_origin[longest]
+        beyond = np.maximum(_METRES - arc[-1], 0.0)
+        return cls(_along(poses, arc, _METRES, beyond, 0.0), arc[-1], arcs[:, 1 : POSES + 1])
+
+    def decoys(self, count: int, speed: float, rng: np.random.Generator) -> Array:
+        """(count, 8, 3) plans at any pace, half of which drift off the path."""
+        speeds = np.maximum(speed + rng.uniform(-3.0, 2.5, (count, 1)) * (_TIMES - 0.25), 0.0)
+        along = POSE_INTERVAL * speeds.cumsum(1)
+        drift = rng.normal(0.0, 2.0, (count, 1)) * rng.integers(2, size=(count, 1))
+        span = rng.uniform(10.0, 35.0, (count, 1))
+        share = np.minimum(along / span, 1.0)
+        plans = _along(self.poses, _METRES, along, 0.0, drift * share**2 * (3 - 2 * share))
+        plans[..., 2] += np.arctan(drift * 6 * share * (1 - share) / span)
+        return plans
+
+
+def ladder_loss(proposals: Tensor, paths: list[DrivenPath], top: float) -> Tensor:
+    """Proposals (B, N, 8, 3) take the quantiles from 2% to `top`, in order."""
+    tensor = proposals.new_tensor
+    poses = tensor(np.array([path.poses for path in paths]))
+    drivers = max(len(path.distances) for path in paths)
+    distances = tensor(np.array([np.resize(path.distances, (drivers, POSES)) for path in paths]))
+    lengths = tensor([path.length for path in paths])
+
+    flat = proposals.flatten(1, 2)
+    nearest = torch.cdist(flat.detach()[..., :2], poses[..., :2]).argmin(-1)
+    bends = torch.gradient(poses[..., 2], dim=1)[0].gather(1, nearest)
+    anchors = poses.take_along_dim(nearest[..., None], 1)
+    dx, dy, turn = (flat - anchors).unbind(-1)
+    cos, sin = anchors[..., 2].cos(), anchors[..., 2].sin()
+    ahead = dx * cos + dy * sin
+    along = nearest + ahead
+    askew = turn - bends * ahead.detach().clamp(-0.5, 0.5)
+    stray = _ASIDE * (dy * cos - dx * sin).abs() + _ASKEW * askew.abs()
+    stray = stray * (along < lengths[:, None] + _KNOWN_BEYOND)
+
+    shape = proposals.shape[:-1]
+    short = distances[:, :, None] - along.view(shape)[:, None]
+    quantiles = tensor(np.linspace(_BOTTOM, top, shape[1]))[:, None]
+    pinball = torch.maximum(quantiles * short, (quantiles - 1) * short).mean(1)
+    # The tracker reads only the first second or two of a plan before the next one arrives.
+    return ((_ALONG * pinball + stray.view(shape)) * tensor(_TIMES**-0.5)).mean()
+
+
+def _along(
+    poses: Array, arc: Array, at: Array, ahead: Array | float, aside: Array | float
+) -> Array:
+    """Poses interpolated along a path and then shifted, with their headings left unwrapped."""
+    on_path = np.stack([np.interp(at, arc, axis) for axis in poses.T], -1)
+    shift = np.stack(np.broadcast_arrays(ahead, aside, 0.0), -1)
+    return np.concatenate([to_world(on_path, shift)[..., :2], on_path[..., 2:]], -1)

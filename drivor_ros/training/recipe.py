@@ -1,0 +1,196 @@
+"""A recipe: everything that decides what a training run produces. The defaults are the paper's."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.yaml_file import read_yaml
+from drivor_ros.model.config import ModelConfig
+
+RECIPES = Path(__file__).with_name("recipes")
+DINOV2 = "dinov2"
+FIRST_TRAINING_SEED = 1000  # the seeds below are kept for evaluation
+
+Count = Annotated[int, Field(gt=0, strict=True)]
+Whole = Annotated[int, Field(ge=0, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_for_unknown_keys(cls, values: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in values if isinstance(values, dict) else ():
+            if key not in known:
+                choices = difflib.get_close_matches(str(key), known, 1) or known
+                raise ValueError(f"unknown key '{key}'; did you mean {' or '.join(choices)}?")
+        return values
+
+
+class Sizes(_Section):
+    image_size: tuple[Count, Count] = ModelConfig.image_size
+    vit_width: Literal[48, 64, 96, 128, 192, 384] = 384  # DINOv2's, or an even share of it
+    vit_depth: Annotated[int, Field(ge=2, le=12)] = ModelConfig.vit_depth
+    vit_heads: Count = ModelConfig.vit_heads
+    registers: Count = ModelConfig.registers
+    decoder_width: Count = ModelConfig.decoder_width
+    decoder_depth: Count = ModelConfig.decoder_depth
+    hidden_width: Count = ModelConfig.hidden_width
+    candidates: Count = ModelConfig.candidates
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> "Sizes":
+        if self.vit_width % self.vit_heads:
+            raise ValueError("vit_heads must divide vit_width")
+        return self
+
+
+class Relabelling(_Section):
+    """At that step the model drives new episodes, and the expert labels where it got to."""
+
+    step: Count
+    episodes: Count
+
+
+class SimulatorData(_Section):
+    first_seed: Annotated[int, Field(ge=FIRST_TRAINING_SEED)]
+    episodes: Count
+    relabel: tuple[Relabelling, ...] = ()
+
+
+class BagData(_Section):
+    paths: tuple[Path, ...]
+    settings: str = ""  # the node's parameter file: topics, calibration
+    rate: Annotated[float, Field(gt=0)] = 2.0  # samples a second
+
+
+class NavsimData(_Section):
+    metric_cache: Path  # made by the devkit; the scenes in it are the data
+    logs: tuple[Literal["train", "val", "test"], ...]
+
+
+class Data(_Section):
+    simulator: SimulatorData | None = None
+    bags: BagData | None = None
+    navsim: NavsimData | None = None
+
+
+class Aids(_Section):
+    """For a small model and a small budget. None is in the paper, or leaves a trace in the file."""
+
+    units: bool = False  # learn poses and the ego's motion in multiples of their typical sizes
+    ladder: Amount = 0.0  # the weight of the loss that spreads the candidates by speed
+    ladder_top: Share = 0.8  # the quantile of the fastest candidate
+    hints: Amount = 0.0  # the weight of the simulator's hints
+    patch_shares: tuple[Share, ...] = ()  # how much of each row of patches most steps encode
+    scored: Count | None = None  # how many of the candidates are scored in a step; None is all
+    decoys: Whole = 0  # made-up candidates that are scored with them
+
+
+class Recipe(_Section):
+    start: str = DINOV2  # or a checkpoint's name or file
+    start_image_size: tuple[Count, Count] | None = None  # as the node's image_size
+    model: Sizes | None = None
+    notice: str | None = None  # None keeps the start's
+    backbone: Literal["lora", "frozen", "full"] = "lora"
+    lora_rank: Count = 32
+
+    data: Data
+    validation: Data = Data()
+    validation_samples: Count = 1000
+    blank_cameras: bool = False
+
+    epochs: Count | None = None
+    steps: Count | None = None
+    batch: Count = 64  # over all processes
+    device_batch: Count = 16  # the most in one forward pass
+    optimiser: Literal["adamw", "soap"] = "adamw"
+    rate: Amount = 2e-4  # at a batch of 64; it scales with the batch's square root
+    weight_decay: Amount = 0.01
+    warm_up: Share = 0.1
+    cool_down: Share = 1.0  # the share of the steps after the warm-up that the cosine takes
+    precision: Literal["fp32", "fp16", "bf16"] = "fp16"  # on a GPU; a CPU uses fp32
+    seed: Whole = 2
+
+    long_target: bool = False
+    grid_mask: Share = 0.7
+    dropout: bool = True
+    aids: Aids = Aids()
+
+    save_every: Count = 500
+    validate_every: Count = 2000
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "Recipe":
+        if (self.epochs is None) == (self.steps is None):
+            raise ValueError("give either epochs or steps, and set the other to null")
+        if self.model and self.start != DINOV2:
+            raise ValueError(f"model applies only to start: {DINOV2}; a checkpoint has its sizes")
+        if self.aids.units and self.start != DINOV2:
+            raise ValueError("aids.units would undo what a checkpoint has learned")
+        if self.data == Data():
+            raise ValueError("data needs one of simulator, bags and navsim")
+        for name, data in (("data", self.data), ("validation", self.validation)):
+            if data.bags and not data.bags.paths:
+                raise ValueError(f"{name}.bags.paths is empty; name a bag there or with --bag")
+        if self.aids.hints and not self.data.simulator:
+            raise ValueError("aids.hints needs data.simulator")
+        steps = [round.step for round in self.relabel]
+        if steps != sorted(set(steps)):
+            raise ValueError("data.simulator.relabel must be in rising order of step")
+        if (ours := self.data.simulator) and (theirs := self.validation.simulator):
+            end = ours.first_seed + ours.episodes + sum(round.episodes for round in ours.relabel)
+            if ours.first_seed - theirs.episodes < theirs.first_seed < end:
+                raise ValueError("validation.simulator shares seeds with data.simulator")
+        return self
+
+    @property
+    def relabel(self) -> tuple[Relabelling, ...]:
+        return self.data.simulator.relabel if self.data.simulator else ()
+
+
+def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
+    """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.ladder`."""
+    bundled = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
+    path = bundled.get(str(name), Path(name).expanduser())
+    if not path.is_file():
+        raise DrivorError(f"recipe '{name}' is neither a file nor one of {', '.join(bundled)}")
+    values = read_yaml(path)
+    for key, value in (changes or {}).items():
+        *parents, leaf = key.split(".")
+        section = values
+        for parent in parents:
+            if not isinstance(section.get(parent), dict):
+                section[parent] = {}
+            section = section[parent]
+        section[leaf] = value
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        problems = "; ".join(map(_describe, error.errors()))
+        raise DrivorError(f"recipe {name}: {problems}") from None
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, with the value in YAML."""
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise DrivorError(f"a change is written KEY=VALUE, such as batch=32; got '{text}'")
+    try:
+        return key, YAML(typ="safe", pure=True).load(value)
+    except YAMLError as error:
+        raise DrivorError(f"the value of {key} is not valid YAML: {error}") from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    key, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}" if key else message

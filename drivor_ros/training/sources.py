@@ -1,0 +1,97 @@
+"""Opens the data that a recipe names, first storing on disk whatever can only be made in order."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from accelerate import Accelerator
+from rich.progress import Progress
+from torch.utils.data import ConcatDataset
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array
+from drivor_ros.core.records import Observation
+from drivor_ros.data.sample import Sample, Samples
+from drivor_ros.data.store import StoredSamples, store_drive
+from drivor_ros.model.config import ModelConfig
+from drivor_ros.training.recipe import BagData, Data, SimulatorData
+
+Drives = dict[Path, Callable[[], Iterable[Sample]]]
+Pupil = Callable[[Observation, str], Array]  # plans under the profile of that name
+
+_PUPIL_PROFILES = ("balanced", "balanced", "safe")
+_RELABELLED_REPEATS = 2  # they join late, and hold the model's own mistakes
+
+
+@dataclass(frozen=True)
+class Sources:
+    folder: Path
+    config: ModelConfig
+    accelerator: Accelerator
+    progress: Progress
+
+    def open(self, data: Data, step: int = 0, pupil: Pupil | None = None) -> Samples:
+        """With a pupil, the lessons available at that step; without one, an exam."""
+        parts: list[Samples] = []
+        if data.simulator:
+            parts.append(StoredSamples(self._simulated(data.simulator, step, pupil)))
+        if data.bags:
+            parts.append(StoredSamples(self._store("Reading bags", self._recorded(data.bags))))
+        if data.navsim:
+            from drivor_ros.data.navsim import NavsimSamples
+
+            parts.append(NavsimSamples(**dict(data.navsim)))
+        if not sum(map(len, parts)):
+            raise DrivorError("the recipe's data holds no samples")
+        return ConcatDataset(parts)  # type: ignore[arg-type]
+
+    def _simulated(self, data: SimulatorData, step: int, pupil: Pupil | None) -> list[Path]:
+        from drivor_ros.data.simulator import exam_drive, lesson_drive
+
+        folder = self.folder / "simulator_{}x{}".format(*self.config.image_size)
+        seeds = range(data.first_seed, data.first_seed + data.episodes)
+        kind, drive = ("expert", lesson_drive) if pupil else ("exam", exam_drive)
+        drives: Drives = {
+            folder / kind / str(seed): functools.partial(drive, seed, self.config) for seed in seeds
+        }
+        stored = self._store("The expert drives", drives)
+        if not pupil:
+            return stored
+        episodes = sum(round.episodes for round in data.relabel if round.step <= step)
+        drives = {}
+        for seed in range(seeds.stop, seeds.stop + episodes):
+            policy = functools.partial(
+                _drive_as, pupil, _PUPIL_PROFILES[seed % len(_PUPIL_PROFILES)]
+            )
+            drives[folder / "relabelled" / str(seed)] = functools.partial(
+                lesson_drive, seed, self.config, policy
+            )
+        return stored + _RELABELLED_REPEATS * self._store("The model drives", drives)
+
+    def _recorded(self, data: BagData) -> Drives:
+        from drivor_ros.core.settings_file import load_settings
+        from drivor_ros.data.recorded import recorded_drive
+
+        settings, drives = load_settings(data.settings), Drives()
+        for bag in (path.expanduser().resolve() for path in data.paths):
+            identity = (bag, bag.stat().st_mtime_ns, settings, data.rate, self.config.to_json())
+            digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+            drives[self.folder / "bags" / f"{bag.stem}_{digest}"] = functools.partial(
+                recorded_drive, bag, settings, self.config, data.rate
+            )
+        return drives
+
+    def _store(self, description: str, drives: Drives) -> list[Path]:
+        """The processes share the work, so across machines the folder must be a shared one."""
+        rank, processes = self.accelerator.process_index, self.accelerator.num_processes
+        if missing := [path for path in list(drives)[rank::processes] if not path.exists()]:
+            for path in self.progress.track(missing, description=description):
+                store_drive(path, drives[path](), self.config)
+        self.accelerator.wait_for_everyone()
+        return list(drives)
+
+
+def _drive_as(pupil: Pupil, profile: str, observation: Observation) -> Array:
+    return pupil(observation, profile)

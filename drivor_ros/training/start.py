@@ -1,0 +1,47 @@
+"""The network that a run starts from."""
+
+import math
+from dataclasses import replace
+
+import timm
+import torch
+from torch import Tensor
+
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.model import encoder
+from drivor_ros.model.checkpoint import load_network
+from drivor_ros.model.config import ModelConfig
+from drivor_ros.model.network import DrivoR
+from drivor_ros.training.recipe import DINOV2, Recipe, Sizes
+
+
+def starting_network(recipe: Recipe) -> DrivoR:
+    torch.manual_seed(recipe.seed)
+    if recipe.start == DINOV2:
+        network = from_dinov2(ModelConfig(**dict(recipe.model or Sizes())))
+    else:
+        network = load_network(recipe.start, recipe.start_image_size)
+    if recipe.notice is not None:
+        network.config = replace(network.config, notice=recipe.notice)
+    return network
+
+
+def from_dinov2(config: ModelConfig) -> DrivoR:
+    """New decoders on DINOv2's first blocks. A narrower encoder takes evenly spaced channels."""
+    network = DrivoR(config)
+    try:
+        dinov2 = timm.create_model(
+            encoder.DINOV2, pretrained=True, img_size=config.image_size[::-1]
+        )
+    except (OSError, RuntimeError) as error:
+        raise DrivorError(f"cannot get timm/{encoder.DINOV2} from Hugging Face: {error}") from None
+    vit, weights = network.encoder.vit, dinov2.state_dict()
+    vit.load_state_dict({k: _narrowed(weights[k], v.shape) for k, v in vit.state_dict().items()})
+    return network
+
+
+def _narrowed(tensor: Tensor, shape: torch.Size) -> Tensor:
+    strides = [full // kept for full, kept in zip(tensor.shape, shape, strict=True)]
+    # A linear layer with fewer inputs needs larger weights to keep its output's spread.
+    gain = math.sqrt(strides[1]) if tensor.ndim == 2 else 1.0
+    return gain * tensor[tuple(slice(None, None, stride) for stride in strides)]

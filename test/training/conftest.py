@@ -1,0 +1,37 @@
+import pytest
+
+from drivor_ros.data.simulator import lesson_drive
+from drivor_ros.data.store import StoredSamples, store_drive
+from drivor_ros.training.batches import Batches
+from drivor_ros.training.recipe import Recipe
+
+SEED = 5000
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory, tiny_config):
+    """A samples folder that holds the one drive that `recipe` names."""
+    folder = tmp_path_factory.mktemp("samples")
+    drive = folder / "simulator_112x56" / "expert" / str(SEED)
+    store_drive(drive, lesson_drive(SEED, tiny_config), tiny_config)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def batch(stored, tiny_config):
+    samples = StoredSamples(list(stored.glob("*/expert/*")))
+    return Batches(samples, tiny_config, 4)[[0, 10, 20, 30]][0]
+
+
+@pytest.fixture(scope="session")
+def recipe(tiny_checkpoint):
+    base = {
+        "start": str(tiny_checkpoint),
+        "data": {"simulator": {"first_seed": SEED, "episodes": 1}},
+        "steps": 6,
+        "batch": 4,
+        "rate": 4e-3,
+        "backbone": "full",
+        "precision": "fp32",
+    }
+    return lambda **changes: Recipe.model_validate(base | changes)

@@ -1,0 +1,179 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from drivor_ros.analysis.open_loop import evaluate
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.profiles import COMFORT, PROFILES
+from drivor_ros.core.settings import Settings
+from drivor_ros.data.recorded import recorded_drive
+from drivor_ros.model.checkpoint import load_network
+from drivor_ros.model.encoder import normalise
+from drivor_ros.planning import Planner
+from drivor_ros.sim.cameras import Cameras
+from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.expert import expert_plan
+from drivor_ros.sim.recording import record_drive
+from drivor_ros.training import trainer
+from drivor_ros.training.recipe import load_recipe
+from drivor_ros.training.trainer import train
+
+ONE_CPU = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture
+def start(tmp_path, stored):
+    """Starts `drivor train` in a process of its own."""
+    processes = []
+
+    def run(recipe, out, **environment):
+        file = tmp_path / f"recipe{len(processes)}.yaml"
+        file.write_text(recipe.model_dump_json())
+        command = [sys.executable, "-m", "drivor_ros.cli", "train", file, "--out", out]
+        env = os.environ | ONE_CPU | environment
+        processes.append(subprocess.Popen([*command, "--samples", stored], env=env))
+        return processes[-1]
+
+    yield run
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def one_cpu(monkeypatch):
+    """Sums then run in the same order here as in a started process."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+pytestmark = pytest.mark.usefixtures("one_cpu")
+
+
+def curve(run, name):
+    events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars(name)
+    return {event.step: event.value for event in events}
+
+
+def test_the_demo_recipe_learns_relabels_and_leaves_a_model_that_plans(tmp_path):
+    sizes = {"image_size": [112, 56], "vit_width": 48, "vit_depth": 2, "decoder_width": 32}
+    simulator = {"first_seed": 5000, "episodes": 1, "relabel": [{"step": 30, "episodes": 1}]}
+    changes = {
+        "model": sizes | {"hidden_width": 64, "decoder_depth": 1},
+        "aids.patch_shares": [0, 1, 1, 0.5],
+    }
+    changes |= {"data.simulator": simulator, "validation.simulator.episodes": 1}
+    model = train(load_recipe("demo", changes | {"steps": 40, "batch": 4, "rate": 0.02}), tmp_path)
+
+    losses = list(curve(tmp_path, "loss/total").values())
+    assert np.mean(losses[20:30]) < 0.8 * np.mean(losses[:3])
+    assert list(tmp_path.glob("samples/*/relabelled/5001/0.safetensors"))
+    assert list(curve(tmp_path, "validation/pdm_score")) == [40]
+    assert "only the simulator" in Planner.load(model, "cpu", "eager").config.notice
+
+
+def test_a_killed_run_resumes_to_the_same_weights(start, recipe, stored, tmp_path):
+    recipe = recipe(steps=30, save_every=4, optimiser="soap", aids={"decoys": 4, "hints": 1.0})
+    process = start(recipe, tmp_path / "killed")
+    while process.poll() is None and not (tmp_path / "killed" / "state.pt").exists():
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert torch.load(tmp_path / "killed" / "state.pt")["step"] < 30
+
+    resumed = train(recipe, tmp_path / "killed", samples=stored, resume=True)
+    whole = train(recipe, tmp_path / "whole", samples=stored)
+    torch.testing.assert_close(load_file(resumed), load_file(whole), rtol=0, atol=0)
+    assert curve(tmp_path / "killed", "loss/total") == curve(tmp_path / "whole", "loss/total")
+
+
+def test_two_processes_make_the_same_update_as_one(start, recipe, stored, tmp_path):
+    recipe = recipe(steps=1, batch=8, device_batch=3, dropout=False, grid_mask=1.0)
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": "lo"}
+    pair = [
+        start(recipe, tmp_path / "two", WORLD_SIZE="2", RANK=rank, LOCAL_RANK=rank, **group)
+        for rank in "01"
+    ]
+    train(recipe.model_copy(update={"device_batch": 8}), tmp_path / "one", samples=stored)
+    assert [process.wait(300) for process in pair] == [0, 0]
+
+    # AdamW's moments are the update before it is divided by its own size, which magnifies rounding.
+    one, two = (torch.load(tmp_path / run / "state.pt")["optimiser"] for run in ("one", "two"))
+    for moment in ("exp_avg", "exp_avg_sq"):
+        for alone, shared in zip(one["state"].values(), two["state"].values(), strict=True):
+            assert (shared[moment] - alone[moment]).norm() <= 1e-4 * alone[moment].norm()
+    assert two["param_groups"] == one["param_groups"]
+
+
+def test_nothing_is_overwritten_unasked(recipe, stored, tmp_path):
+    first, second = recipe(steps=1), recipe(steps=1, seed=3)
+    model = train(first, tmp_path / "run", samples=stored)
+    saved = load_file(model)["queries"].clone()
+    for arguments, complaint in [
+        ({"recipe": first, "out": tmp_path / "run"}, "pass --resume or --overwrite"),
+        ({"recipe": second, "out": tmp_path / "run", "resume": True}, "with another seed"),
+        ({"recipe": first, "out": tmp_path, "overwrite": True}, "is not a training run"),
+    ]:
+        with pytest.raises(DrivorError, match=complaint):
+            train(**arguments)
+    assert load_file(model)["queries"].equal(saved)
+    train(second, tmp_path / "run", samples=stored, overwrite=True)
+    assert not load_file(model)["queries"].equal(saved)
+
+
+def test_a_run_that_diverges_says_so(recipe, stored, tmp_path):
+    with pytest.raises(DrivorError, match="diverged at step"):
+        train(recipe(rate=1e4), tmp_path, samples=stored)
+
+
+def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
+    recipe, stored, batch, tmp_path, monkeypatch
+):
+    before = train(recipe(steps=40, rate=0.02), tmp_path / "base", samples=stored)
+    bag = tmp_path / "bag"
+    record_drive(bag, Episode(5001), Cameras((224, 126)), expert_plan, seconds=12)
+    changes = {"start": str(before), "data.bags.paths": [bag], "batch": 4, "device_batch": 4}
+    tuning = load_recipe("finetune", changes | {"epochs": 10, "rate": 0.01, "dropout": False})
+    after = train(tuning, tmp_path / "tuned")
+
+    class Unanchored(trainer.Objective):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.original = None
+
+    monkeypatch.setattr(trainer, "Objective", Unanchored)
+    masked_only = train(tuning, tmp_path / "masked", samples=tmp_path / "tuned" / "samples")
+
+    def on_the_bag(checkpoint):
+        planner = Planner.load(checkpoint, "cpu", "eager")
+        samples = recorded_drive(bag, Settings(), planner.config)
+        return evaluate(planner, samples, [PROFILES["balanced"]])
+
+    assert on_the_bag(after).best_ade < 0.7 * on_the_bag(before).best_ade
+    assert on_the_bag(after).best_pdm_score is None
+
+    images = normalise(batch.pictures)
+    seen = [sample.observation for sample in batch.samples]
+    ego = torch.tensor(np.array([each.ego.vector(each.command) for each in seen]))
+    poses, logits = load_network(before)(images, ego)
+
+    def drift(checkpoint):
+        network = load_network(checkpoint)
+        now = network.score(network.encoder(images), ego, poses)
+        return (now.sigmoid() - logits.sigmoid())[..., :COMFORT].abs().mean().item()
+
+    assert drift(after) < drift(masked_only) / 4
