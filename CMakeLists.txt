@@ -36,6 +36,7 @@ install_launcher(drivor drivor_ros.cli.main bin)
 install_launcher(drivor_node drivor_ros.ros.planner_main lib/${PROJECT_NAME})
 install_launcher(simulator_node drivor_ros.ros.simulator_node lib/${PROJECT_NAME})
 install_launcher(play drivor_ros.ros.play lib/${PROJECT_NAME})
+install_launcher(demo drivor_ros.ros.demo lib/${PROJECT_NAME})
 install_launcher(set_profile drivor_ros.ros.set_profile lib/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)

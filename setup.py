@@ -17,7 +17,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["drivor_ros*"]),
-    package_data={"": ["*.*", "*/*.*"], "drivor_ros": ["share/*/*.*"]},
+    package_data={"": ["*.*", "*/*.*", "*/*/*.*"], "drivor_ros": ["share/*/*.*"]},
     exclude_package_data={"": ["__pycache__/*"]},
     install_requires=[
         *bags,
@@ -35,7 +35,7 @@ setup(
     ],
     extras_require={
         "sim": sim,
-        "train": [*oracle, "accelerate>=1", "peft>=0.14", "tensorboard>=2.16"],
+        "train": [*oracle, "accelerate>=1", "peft>=0.14", "pydantic>=2.5", "tensorboard>=2.16"],
         "export": ["onnx>=1.17", "onnxruntime>=1.20", "onnxscript>=0.5"],
         "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
     },

@@ -1,19 +1,22 @@
 """Starts /drivor, and optionally RViz and the simulator. Every parameter is also an argument."""
 
+from typing import Any
+
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from drivor_ros.core.files import SHARE, config_file
-from drivor_ros.core.settings import SETTINGS, describe, typed_arguments
+from drivor_ros.core.files import SHARE
+from drivor_ros.core.settings import SETTINGS, Settings, describe, typed_arguments
+from drivor_ros.core.settings_file import read_parameters
 
 OPTIONS = {
     "params_file": ("", "A parameter file, or one of nuscenes, carla, autoware"),
-    "namespace": ("", "The node's namespace"),
+    "namespace": ("", "The nodes' namespace"),
     "use_sim_time": ("", "Follow /clock; true with sim"),
     "rviz": ("false", "Start RViz"),
-    "sim": ("false", "Start the simulator, and drive in it"),
+    "sim": ("false", "Drive in the simulator, with the demo checkpoint unless another is named"),
     "seed": ("0", "The simulator's town and traffic"),
     "lock_step": ("true", "The simulator waits for each plan"),
 }
@@ -21,7 +24,7 @@ OPTIONS = {
 
 def generate_launch_description() -> LaunchDescription:
     # An argument left empty leaves the parameter file's value, or the default, in force.
-    options = OPTIONS | {name: ("", describe(setting)) for name, setting in SETTINGS.items()}
+    options = OPTIONS | {name: ("", describe(entry)) for name, entry in SETTINGS.items()}
     arguments = [
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in options.items()
@@ -31,43 +34,43 @@ def generate_launch_description() -> LaunchDescription:
 
 def _nodes(context: LaunchContext) -> list[Node]:
     given = {name: text for name, text in context.launch_configurations.items() if text}
-    flags = {name: _flag(name, given[name]) for name in ("rviz", "sim", "lock_step")}
-    clock = {"use_sim_time": True} if flags["sim"] else {}
-    if "use_sim_time" in given:
-        clock = {"use_sim_time": _flag("use_sim_time", given["use_sim_time"])}
-    values = {
-        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for name, value in typed_arguments(
-            {k: v for k, v in given.items() if k not in OPTIONS}
-        ).items()
+    values = _planner_parameters(given)
+    # Without this, launch_ros would read text such as "007" or "" as YAML.
+    typed = {
+        k: ParameterValue(v, value_type=str) if isinstance(v, str) else v for k, v in values.items()
     }
-    files = [_parameter_file(given["params_file"])] if "params_file" in given else []
-
     common = {"namespace": given.get("namespace"), "output": "screen"}
     ours = {**common, "package": "drivor_ros", "emulate_tty": True, "on_exit": Shutdown()}
-    nodes = [
-        Node(executable="drivor_node", name="drivor", parameters=[*files, values | clock], **ours)
-    ]
-    if flags["sim"]:
-        world = {"seed": int(given["seed"]), "lock_step": flags["lock_step"]}
+
+    nodes = [Node(executable="drivor_node", parameters=[typed], **ours)]
+    if _flag(given, "sim"):
+        world = {"seed": int(given["seed"]), "lock_step": _flag(given, "lock_step")}
         nodes.append(Node(executable="simulator_node", parameters=[world], **ours))
-    if flags["rviz"]:
-        frame = given.get("vehicle_frame", SETTINGS["vehicle_frame"].default)
+    if _flag(given, "rviz"):
+        frame = values.get("vehicle_frame", Settings.vehicle_frame)
         view = ["-d", str(SHARE / "config" / "drivor.rviz"), "-f", frame]
+        clock = {"use_sim_time": values["use_sim_time"]}
         nodes.append(
             Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **common)
         )
     return nodes
 
 
-def _flag(name: str, text: str) -> bool:
-    if text.lower() not in ("true", "false"):
+def _planner_parameters(given: dict[str, str]) -> dict[str, Any]:
+    """Arguments win over the parameter file, and that wins over what `sim` implies."""
+    values: dict[str, Any] = {"use_sim_time": _flag(given, "sim")}
+    if _flag(given, "sim"):
+        values["checkpoint"] = "demo"
+    if "params_file" in given:
+        node = "/" + f"{given.get('namespace', '').strip('/')}/drivor".lstrip("/")
+        values |= read_parameters(given["params_file"], node)
+    if "use_sim_time" in given:
+        values["use_sim_time"] = _flag(given, "use_sim_time")
+    return values | typed_arguments({k: v for k, v in given.items() if k not in OPTIONS})
+
+
+def _flag(given: dict[str, str], name: str) -> bool:
+    text = given.get(name, "").lower()
+    if text not in ("true", "false"):
         raise ValueError(f"{name} must be true or false; got '{text}'")
-    return text.lower() == "true"
-
-
-def _parameter_file(name: str) -> str:
-    path = config_file(name)
-    if not path.is_file():  # launch_ros would only warn, and run on the defaults
-        raise ValueError(f"params_file '{name}' is not a file")
-    return str(path)
+    return text == "true"

@@ -1,11 +1,13 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
 
+from drivor_ros.cli.main import main
 from drivor_ros.model.checkpoint import random_network, save_network
 from drivor_ros.model.config import ModelConfig
 
@@ -73,3 +75,16 @@ def authors_checkpoint(tmp_path_factory):
 
     yield at
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def drivor(monkeypatch, capsys):
+    """Returns what the command printed, or its error."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["drivor", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or capsys.readouterr().out
+
+    return run

@@ -5,13 +5,23 @@ import sys
 
 import typer
 
-from drivor_ros.cli import benchmark, evaluate, explain, export, plan, record, replay, train, weights
+from drivor_ros.cli import (
+    benchmark,
+    evaluate,
+    explain,
+    export,
+    plan,
+    record,
+    replay,
+    train,
+    weights,
+)
 from drivor_ros.core.errors import DrivorError
 
 # The pip extra that provides each optional module.
 _EXTRAS = {
     "sim": ("libsumo", "sumo", "sumolib", "moderngl", "numba", "shapely"),
-    "train": ("accelerate", "peft", "tensorboard"),
+    "train": ("accelerate", "peft", "pydantic", "tensorboard"),
     "export": ("onnx", "onnxruntime", "onnxscript"),
 }
 

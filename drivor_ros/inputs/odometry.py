@@ -20,6 +20,7 @@ _ACCELERATION_AGE = SECOND // 5
 _WINDOW = 0.8  # seconds in which twist and poses are compared
 _FILTER = 0.5  # seconds of velocity whose slope is the acceleration
 _BASELINE = 0.2  # seconds between the poses that are differenced
+_FURTHEST = 1e8  # metres
 _SHORTEST_FIT = 0.08
 _JUMP = 4.0  # m/s off the median: the localisation jumped, the vehicle did not
 _POSE, _HEIGHT, _TWIST = slice(0, 3), 3, slice(4, 7)
@@ -51,8 +52,8 @@ class OdometryHistory:
         position, turn = pose.position, pose.orientation
         quaternion = (turn.x, turn.y, turn.z, turn.w)
         row = (position.x, position.y, heading_of(*quaternion), position.z)
-        if not all(map(math.isfinite, row)) or not 0.9 < math.hypot(*quaternion) < 1.1:
-            raise DrivorError("its pose is not finite, or its orientation is no unit quaternion")
+        if not math.hypot(*row) < _FURTHEST or not 0.9 < math.hypot(*quaternion) < 1.1:
+            raise DrivorError("its position is not finite and on Earth, or its quaternion not unit")
         rates = (twist.linear.x, twist.linear.y, twist.angular.z)
         if message.header.frame_id != self.frame_id:
             self.clear()

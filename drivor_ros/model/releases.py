@@ -15,6 +15,7 @@ from drivor_ros.core.files import atomic_path, cache_folder
 
 RELEASES_URL = "https://github.com/valeoai/DrivoR/releases/download"
 TERMS = "The authors trained these weights on nuPlan, whose terms allow non-commercial use only."
+DEMO = Path(__file__).with_name("demo.safetensors")
 _TIMEOUT = 30
 _CHUNK = 2**20
 
@@ -72,6 +73,8 @@ RELEASES = {
 
 def locate(checkpoint: str | Path) -> Path:
     """The file that a name or a path stands for, downloaded first if need be."""
+    if checkpoint == "demo":
+        return DEMO
     if release := RELEASES.get(str(checkpoint)):
         if not release.path.exists():
             _download(release)
@@ -79,7 +82,7 @@ def locate(checkpoint: str | Path) -> Path:
     path = Path(checkpoint).expanduser()
     if not path.is_file():
         raise DrivorError(
-            f"checkpoint '{checkpoint}' is neither a file nor one of {', '.join(RELEASES)}"
+            f"checkpoint '{checkpoint}' is neither a file nor one of demo, {', '.join(RELEASES)}"
         )
     return path
 
@@ -120,5 +123,6 @@ def catalogue() -> str:
         f"{name:<25}{'cached' if release.path.exists() else '':<8}{release.description}"
         for name, release in RELEASES.items()
     ]
+    demo = f"{'demo':<25}{'bundled':<8}a small model that knows only the simulator"
     untrained = f"{'random':<33}untrained, for trying the plumbing"
-    return "\n".join([*rows, untrained, "", TERMS, f"Cache: {cache_folder() / 'weights'}"])
+    return "\n".join([*rows, demo, untrained, "", TERMS, f"Cache: {cache_folder() / 'weights'}"])

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from drivor_ros.core.settings import REQUIRED_INPUTS
 from drivor_ros.inputs.findings import Finding, Level
 
 _QUIET_FOR = 10.0  # seconds after a line before the same fault is logged again
@@ -48,6 +49,11 @@ class Diagnostics:
         )
 
     def _log_changes(self, findings: Sequence[Finding], now: float) -> None:
+        silent = [finding for finding in findings if finding.kind == "silent"]
+        if len(silent) == len(REQUIRED_INPUTS):  # nothing is playing, and one line says it
+            message = f"no input is coming; for example, {silent[0].message}"
+            findings = [f for f in findings if f not in silent]
+            findings.append(Finding("inputs", "silent", Level.WARN, message))
         current = {_identity(finding): finding for finding in findings}
         kinds = {(finding.source, finding.kind) for finding in findings}
         for key in self._logged.keys() - current.keys():

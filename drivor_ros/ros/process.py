@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import shutil
 import signal
 import sys
 import traceback
@@ -15,8 +16,10 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.files import SHARE
 
 _SIGNAL_CHECK_PERIOD = 0.2
+_SHARED_MEMORY_NEEDED = 500e6  # bytes; a container has 64 MB unless told otherwise
 
 
 class _RosLogHandler(logging.Handler):
@@ -59,7 +62,16 @@ def run_node(name: str, start: Callable[[Node], Callable[[], object]]) -> NoRetu
     _exit(status)
 
 
+def _allow_large_images() -> None:
+    """Takes our Fast DDS profile, unless the user has set Fast DDS up or shared memory is small."""
+    configured = any(name.startswith(("FASTRTPS_", "FASTDDS_")) for name in os.environ)
+    if not configured and shutil.disk_usage("/dev/shm").free > _SHARED_MEMORY_NEEDED:
+        for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
+            os.environ[name] = str(SHARE / "config" / "fastdds.xml")
+
+
 def _create(name: str) -> Node:
+    _allow_large_images()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:

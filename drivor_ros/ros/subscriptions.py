@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -42,42 +42,33 @@ class MatchingSubscription:
         self.clash = False
         self._node, self._callback, self._depth = node, callback, depth
         self._reliability, self._latched = reliability, latched
-        self._qos = self._qos_for([])
-        self._subscription = self._subscribe()
+        self._subscriptions: dict[tuple[ReliabilityPolicy, DurabilityPolicy], Any] = {}
+        self.follow_publishers()
 
     def follow_publishers(self) -> None:
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
-        self.clash = self._reliability == "reliable" and _any_best_effort(offers)
-        if offers and (qos := self._qos_for(offers)) != self._qos:
-            self._node.destroy_subscription(self._subscription)
-            self._qos = qos
-            self._subscription = self._subscribe()
+        best_effort = any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
+        self.clash = best_effort and self._reliability == "reliable"
+        if self._subscriptions and not offers:
+            return
+        lossy = self._reliability == "best_effort" or (best_effort and not self.clash)
+        reliability = ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
+        wanted = {(reliability, DurabilityPolicy.VOLATILE)}
+        if self._latched:  # a second reader fetches what was published before the first existed
+            kept = [o for o in offers if o.durability == DurabilityPolicy.TRANSIENT_LOCAL]
+            wanted |= {(offer.reliability, offer.durability) for offer in kept}
+        for policies in self._subscriptions.keys() - wanted:
+            self._node.destroy_subscription(self._subscriptions.pop(policies))
+        for policies in wanted - self._subscriptions.keys():
+            self._subscriptions[policies] = self._subscribe(*policies)
 
-    def _qos_for(self, offers: Sequence[QoSProfile]) -> QoSProfile:
-        qos = QoSProfile(depth=self._depth)
-        if self._reliability == "best_effort" or (
-            self._reliability == "auto" and _any_best_effort(offers)
-        ):
-            qos.reliability = ReliabilityPolicy.BEST_EFFORT
-        if self._latched and all(o.durability == DurabilityPolicy.TRANSIENT_LOCAL for o in offers):
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        return qos
-
-    def _subscribe(self) -> Any:
-        quiet = SubscriptionEventCallbacks(
-            use_default_callbacks=False
-        )  # a clash is mended, not logged
+    def _subscribe(self, reliability: ReliabilityPolicy, durability: DurabilityPolicy) -> Any:
+        qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
+        # A clash is mended within a moment, so rclpy need not warn of it.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self._node.create_subscription(
-            message_class(self.type_name),
-            self.topic,
-            self._callback,
-            self._qos,
-            event_callbacks=quiet,
+            message_class(self.type_name), self.topic, self._callback, qos, event_callbacks=quiet
         )
-
-
-def _any_best_effort(offers: Sequence[QoSProfile]) -> bool:
-    return any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
 
 
 def required_topics(node: Node, settings: Settings) -> dict[str, str]:
@@ -157,21 +148,17 @@ class Subscriptions:
         if finding.kind != "silent":
             return finding
         subscription = self._required[finding.source]
-        if subscription.clash:
-            advice = "it is published best effort, but reliability is set to reliable: use auto"
-        else:
-            published = self._published(subscription)
-            in_use = [other.topic for other in self._required.values()]
-            advice = near_miss(subscription.topic, subscription.type_name, published, in_use) or ""
-            if (
-                not advice
-                and subscription.topic in published
-                and subscription.type_name.endswith("/Image")
-            ):
-                advice = (
-                    f"it has a publisher, so its frames may be getting lost. {TRANSPORT_REMEDY}"
-                )
+        advice = self._advice(subscription)
         return replace(finding, message=f"{finding.message}; {advice}") if advice else finding
+
+    def _advice(self, subscription: MatchingSubscription) -> str | None:
+        if subscription.clash:
+            return "it is published best effort, but reliability is set to reliable: use auto"
+        topic, type_name = subscription.topic, subscription.type_name
+        published = self._published(subscription)
+        if type_name.endswith("/Image") and type_name in published.get(topic, ()):
+            return f"it has a publisher, so its frames may be getting lost. {TRANSPORT_REMEDY}"
+        return near_miss(topic, type_name, published, [s.topic for s in self._required.values()])
 
     def _published(self, subscription: MatchingSubscription) -> dict[str, list[str]]:
         """Others' topics that could be the one meant, with the types that they are published as."""

@@ -7,23 +7,9 @@ import pytest
 from PIL import Image
 from vehicle import picture
 
-from drivor_ros.cli.main import main
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.planning import Command, EgoState, Observation, Planner
-
-
-@pytest.fixture
-def drivor(monkeypatch, capsys):
-    """Returns what the command printed, or its error."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["drivor", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or capsys.readouterr().out
-
-    return run
 
 
 @pytest.fixture

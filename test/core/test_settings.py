@@ -4,7 +4,7 @@ import pytest
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.settings import Settings, reference_table, typed_arguments
-from drivor_ros.core.settings_file import load_settings
+from drivor_ros.core.settings_file import load_settings, read_parameters
 
 
 def test_the_docs_list_the_parameters_as_declared():
@@ -61,6 +61,7 @@ def test_a_parameter_file_is_read_as_ros_reads_it(tmp_path):
         "/car/drivor: {ros__parameters: {profile: safe}}\n"
     )
     assert load_settings(path) == Settings(profile="safe", command="left")
+    assert read_parameters(path, "/drivor") == {"use_sim_time": True, "command": "left"}
     path.write_text("profile: safe")
     with pytest.raises(DrivorError, match="ros__parameters"):
         load_settings(path)

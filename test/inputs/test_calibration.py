@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from vehicle import SIZE, Drive, camera_info, feed, new_intake, problems, transforms, turned
 
 from drivor_ros.core.errors import DrivorError
@@ -192,3 +194,15 @@ def test_the_nuscenes_figures_are_those_of_a_real_log(shared_data):
     for name, theirs in zip(CAMERAS, ("FRONT", "BACK", "FRONT_LEFT", "FRONT_RIGHT"), strict=True):
         transform = np.array(cameras[f"CAM_{theirs}"]["camera_to_ego"])
         np.testing.assert_allclose(rig[name].vehicle_from_optical, transform[:3, :3], atol=2e-3)
+
+
+NUMBERS = st.sampled_from([0.0, -1.0, 1e-9, 0.3, 500.0, 1500.0, 1e30, math.inf, math.nan])
+
+
+@given(st.lists(NUMBERS, min_size=4, max_size=4), st.lists(NUMBERS, max_size=8), st.booleans())
+def test_any_camera_info_is_used_or_refused(numbers, distortion, fisheye):
+    lens = dict(zip(("fx", "fy", "cx", "cy"), numbers, strict=True))
+    for camera in (replace(FRONT, **lens), replace(FRONT, distortion=distortion, fisheye=fisheye)):
+        frame, _ = one_frame({"front": camera})
+        if used := frame.rig.get("front"):
+            assert math.isfinite(compare(used, FRONT).misalignment)

@@ -15,7 +15,7 @@ LAUNCH = ["ros2", "launch", "drivor_ros", "drivor.launch.py"]
 
 def test_launch_and_param_set(probe, namespace, tiny_checkpoint, tmp_path):
     (params := tmp_path / "p.yaml").write_text(
-        "/**: {ros__parameters: {command: left, profile: comfort}}"
+        "/**: {ros__parameters: {command: left, profile: comfort, calibration: ''}}"
     )
     arguments = {
         "checkpoint": tiny_checkpoint,
@@ -54,7 +54,7 @@ def test_launch_and_param_set(probe, namespace, tiny_checkpoint, tmp_path):
 
 @pytest.mark.parametrize(
     ("argument", "reason"),
-    [("params_file:=none.yaml", "is not a file"), ("chekpoint:=x", "is it 'checkpoint'")],
+    [("params_file:=none.yaml", "cannot read none.yaml"), ("chekpoint:=x", "is it 'checkpoint'")],
 )
 def test_a_bad_argument_starts_nothing(ros, argument, reason):
     run = subprocess.run([*LAUNCH, argument], capture_output=True, text=True, timeout=PATIENCE)
