@@ -5,6 +5,8 @@ import typer
 
 from drivor_ros.cli import bag_options, options
 
+_SEARCH = 10.0  # seconds after --at in which a frame is sought
+
 
 def explain(
     context: typer.Context,
@@ -38,5 +40,6 @@ def explain(
     """Show what the network looks at in a frame or a stretch of a bag, and why its winner wins."""
     from drivor_ros.analysis.explain.run import explain_bag
 
-    setup = bag_options.bag_setup(context.params, backend="eager", precision="fp32")
+    until = start + _SEARCH if end is None else end
+    setup = bag_options.bag_setup(context.params, end=until, backend="eager", precision="fp32")
     explain_bag(bag, out, setup, one_frame=end is None, overwrite=overwrite, as_json=json)

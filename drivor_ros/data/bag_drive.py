@@ -136,15 +136,16 @@ class Drive:
 
     def _all_frames(self, start: float, stretch: Stretch) -> Iterator[Frame]:
         intake, now, due = self._intake, start, stretch.start
+        framed = False  # the first frame is always checked: a caller may take no other
         roles: dict[str, list[str]] = {}
         for role, topic in self.topics.items():
             roles.setdefault(topic, []).append(role)
         for now, topic, message in self.bag.messages(roles, start, stretch.end + _LEAD_OUT):
-            for role in roles[topic]:
-                yield from self._add(role, message, now)
-            if due <= now <= stretch.end:
+            frames = [frame for role in roles[topic] for frame in self._add(role, message, now)]
+            if stretch.start <= now <= stretch.end and (now >= due or (frames and not framed)):
                 self.health.add(intake.findings(now), now)
-                due = now + _CHECK_PERIOD
+                due, framed = now + _CHECK_PERIOD, framed or bool(frames)
+            yield from frames
         yield from intake.poll(now + _LEAD_OUT)
         self.health.add(intake.findings(now), min(now, stretch.end))
 

@@ -53,7 +53,8 @@ def _sqlite(path: Path) -> Iterator[Record]:
         topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
         rows = database.execute("SELECT timestamp, topic_id, data FROM messages ORDER BY id")
         for time, topic, data in rows:
-            yield Record(time, *topics[topic], data)
+            name, type_name = topics[topic]
+            yield Record(time, name, type_name, data)
 
 
 def _ros1(path: Path) -> Iterator[Record]:

@@ -137,7 +137,8 @@ def _find_cameras(bag: Bag, settings: Settings, chosen: dict[str, Choice]) -> li
     for camera in wanted:
         # Full names outrank TF: if the two disagree, the rig check says so.
         tests = ["name", "TF"] if all(named.values()) else ["TF", "name"]
-        candidates, reasons = topics, []
+        candidates = topics
+        reasons: list[str] = []
         for test in tests:
             fits = (
                 _named(camera, candidates) if test == "name" else _facing(camera, candidates, yaws)

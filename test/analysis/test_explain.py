@@ -75,6 +75,12 @@ def test_a_lead_in_one_subscore_is_credited_to_it_alone():
     assert parts == pytest.approx([0, 0, 0, 0, math.log(7.5 / 6) / 3, 0])
 
 
+def test_a_single_frame_comes_with_its_warnings(drivor, tiny_checkpoint, tmp_path):
+    bag = write_bag(tmp_path / "bag", drive_messages(0.4, size=(64, 64)))
+    drivor("explain", bag, "--checkpoint", tiny_checkpoint, "--out", tmp_path / "why.html")
+    assert "the view is stretched" in (tmp_path / "why.html").read_text()
+
+
 def test_the_command(drivor, tiny_checkpoint, tmp_path, monkeypatch):
     bag, page = write_bag(tmp_path / "bag", drive_messages(2.0)), tmp_path / "why.html"
     command = ("explain", bag, "--checkpoint", tiny_checkpoint, "--device", "cpu", "--out", page)

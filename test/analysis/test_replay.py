@@ -17,6 +17,7 @@ from drivor_ros.analysis.replay.journal import open_journal
 from drivor_ros.analysis.replay.planning_pass import PlanningPass
 from drivor_ros.core.settings import Settings
 from drivor_ros.data.bag_drive import EVERY_FRAME
+from drivor_ros.model.checkpoint import random_network, save_network
 from drivor_ros.outputs.topics import TOPICS
 from drivor_ros.planning import Planner
 
@@ -94,7 +95,6 @@ def test_an_interrupted_run_keeps_what_it_has_and_resumes(replay, out, monkeypat
     assert "Done already" in replay()
 
     resumed = table(out)
-    (out / JOURNAL).unlink()
     assert "Planned 10 " in replay("--overwrite")
     assert table(out) == resumed
 
@@ -115,6 +115,13 @@ def test_nothing_is_overwritten_unasked(replay, bag, out):
     assert "Planned 0 " in replay("--end", 1, "--profile", "comfort", "--overwrite")
     assert table(out) != before
     assert "is a bag" in replay("--out", bag, "--overwrite")
+
+
+def test_plans_of_other_weights_are_never_reused(replay, tiny_config, tmp_path):
+    options = ("--end", 0, "--checkpoint", tmp_path / "latest.safetensors")
+    for seed, expected in enumerate(("Planned 1 ", "another bag, model")):
+        save_network(random_network(tiny_config, seed), tmp_path / "latest.safetensors")
+        assert expected in replay(*options)
 
 
 def test_flags_outrank_the_nodes_parameter_file(replay, out, tmp_path):
@@ -173,18 +180,18 @@ def test_processes_share_the_bags(bag, model, out, tmp_path):
     command = [sys.executable, "-m", "drivor_ros.cli", "replay", *bags, *model, "--out", out]
     processes = [
         subprocess.Popen(
-            [*command, "--end", "0.5"],
+            [*command, tmp_path / "gone", "--end", "0.5"],
             env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank},
             stdout=subprocess.PIPE,
             text=True,
         )
         for rank in "01"
     ]
-    for process, own in zip(processes, bags, strict=True):
+    for process, own, status in zip(processes, bags, (1, 0), strict=True):
         opened = [
             line for line in process.communicate(timeout=300)[0].splitlines() if "Open" in line
         ]
-        assert (process.returncode, opened) == (0, [f"Open {out / own.name / 'report.html'}"])
+        assert (process.returncode, opened) == (status, [f"Open {out / own.name / 'report.html'}"])
 
 
 def test_planning_keeps_no_frame_in_memory(tiny_checkpoint, tmp_path):

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -12,33 +13,51 @@ from drivor_ros.analysis.bag_setup import BagSetup
 from drivor_ros.analysis.replay.run import replay_bag
 from drivor_ros.core.errors import DrivorError
 
+Job = tuple[Path, Path]  # the results' folder, and the bag
+_PATIENCE = timedelta(days=7)  # for the slowest process
+
 log = logging.getLogger(__name__)
 
 
 def replay_bags(bags: Sequence[Path], out: Path, setup: BagSetup, overwrite: bool) -> None:
     """One bag goes into `out` itself. Of several, one that fails stops no other."""
-    jobs, first_process = list(_folders(bags, out).items()), True
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-        from accelerate import PartialState  # optional, and slow to import
+    jobs = list(_folders(bags, out).items())
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        failed = _replay_each(jobs, setup, overwrite, alone=len(bags) == 1, show_progress=True)
+    else:
+        failed = _replay_share(jobs, setup, overwrite)
+    if failed:
+        raise DrivorError(f"could not replay {', '.join(failed)}")
 
-        state = PartialState(cpu=not torch.cuda.is_available())
-        jobs = jobs[state.process_index :: state.num_processes]
-        first_process = state.is_local_main_process
-        if setup.settings.device in ("auto", "cuda") and state.device.type == "cuda":
-            setup = replace(setup, settings=replace(setup.settings, device=str(state.device)))
-        state.destroy_process_group()  # the processes never wait for one another
 
+def _replay_share(jobs: Sequence[Job], setup: BagSetup, overwrite: bool) -> list[str]:
+    from accelerate import PartialState  # optional, and slow to import
+
+    state = PartialState(cpu=True, timeout=_PATIENCE)  # no tensor passes between the processes
+    if setup.settings.device in ("auto", "cuda") and (gpus := torch.cuda.device_count()):
+        device = f"cuda:{state.local_process_index % gpus}"
+        setup = replace(setup, settings=replace(setup.settings, device=device))
+    share = jobs[state.process_index :: state.num_processes]
+    failed = _replay_each(share, setup, overwrite, False, state.is_local_main_process)
+    state.wait_for_everyone()  # the launcher kills them all as soon as one reports a failure
+    state.destroy_process_group()
+    return failed
+
+
+def _replay_each(
+    jobs: Sequence[Job], setup: BagSetup, overwrite: bool, alone: bool, show_progress: bool
+) -> list[str]:
+    """Returns the bags that failed."""
     failed = []
     for folder, bag in jobs:
         try:
-            replay_bag(bag, folder, setup, overwrite, show_progress=first_process)
+            replay_bag(bag, folder, setup, overwrite, show_progress)
         except (DrivorError, OSError) as error:
-            if len(bags) == 1:
+            if alone:
                 raise
             log.error("error: %s: %s", bag, error)
             failed.append(str(bag))
-    if failed:
-        raise DrivorError(f"could not replay {', '.join(failed)}")
+    return failed
 
 
 def _folders(bags: Sequence[Path], out: Path) -> dict[Path, Path]:

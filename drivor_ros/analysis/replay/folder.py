@@ -1,6 +1,7 @@
 """Decides what a folder's earlier contents are good for, and never replaces them unasked."""
 
 import json
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -40,9 +41,9 @@ def claim(journal: Journal, bag: Path, out: Path, setup: BagSetup, overwrite: bo
         raise DrivorError(
             f"{out} holds a replay with another {what}; choose another folder or pass --overwrite"
         )
-    if _PLANNED_WITH in changed:
+    if _PLANNED_WITH in changed or (overwrite and not changed and journal.note(FINISHED)):
         journal.clear()
-    if changed or overwrite:
+    if changed:
         journal.set_note(FINISHED, None)
     for name, value in notes.items():
         journal.set_note(name, value)
@@ -53,6 +54,9 @@ def _recipe(bag: Path, setup: BagSetup) -> list[object]:
     settings = setup.settings
     values = {k: v for k, v in asdict(settings).items() if k not in _NO_EFFECT_ON_PLANS}
     files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
-    files += [Path(settings.checkpoint), config_file(settings.calibration, "_calibration.yaml")]
+    files.append(config_file(settings.calibration, "_calibration.yaml"))
     states = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
-    return [FORMAT_VERSION, values, asdict(setup.stretch), setup.follow_driver, states]
+    weights = 0
+    for parameter in setup.planner.network.parameters():
+        weights = zlib.crc32(parameter.detach().cpu().contiguous().numpy().data, weights)
+    return [FORMAT_VERSION, weights, values, asdict(setup.stretch), setup.follow_driver, states]

@@ -1,6 +1,7 @@
 """Replays one bag into one folder."""
 
 import contextlib
+import sys
 import time
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def replay_bag(
                 print(f"Keeping the {len(journal)} plans in {out / folder.JOURNAL}", flush=True)
 
             started, planning = time.monotonic(), PlanningPass(drive, planner, journal)
-            with Progress(transient=True, disable=not show_progress) as progress:
+            shown = show_progress and sys.stdout.isatty()
+            with Progress(transient=True, disable=not shown) as progress:
                 complete = _plan(planning, drive, setup, progress)
                 if not len(journal):
                     raise drive.nothing_found() if complete else KeyboardInterrupt
