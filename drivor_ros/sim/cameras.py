@@ -1,5 +1,7 @@
 """The ego's four cameras, drawn with OpenGL through EGL, so no display is needed."""
 
+import math
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,6 +79,7 @@ class Cameras:
                 f"cannot start OpenGL through EGL ({error}); on Debian or Ubuntu, install "
                 "libegl1, libegl-mesa0 and libgl1-mesa-dri"
             ) from error
+        weakref.finalize(self, self._gl.release)
         self._gl.gc_mode = "context_gc"
         self._world = self._gl.program(**_WORLD_SHADERS)
         lens_program = self._gl.program(**_LENS_SHADERS)
@@ -96,9 +99,7 @@ class Cameras:
             if episode.town is not self._town:
                 self._enter(episode)
             x, y, heading = episode.pose
-            near = [
-                a for a in episode.actors if np.hypot(a.pose[0] - x, a.pose[1] - y) < _ACTOR_RANGE
-            ]
+            near = [a for a in episode.actors if math.dist(a.pose[:2], (x, y)) < _ACTOR_RANGE]
             meshes = (
                 [self._upload(np.vstack([figure(a, episode.seed) for a in near]))] if near else []
             )
