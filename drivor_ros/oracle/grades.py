@@ -89,7 +89,7 @@ class Grades:
         counted = ~self.areas.centre_in_junction
         so_far = np.cumsum(away & counted, 1)
         at_last_return = np.maximum.accumulate(so_far * (~away & counted), 1)
-        return ((so_far - at_last_return).max(1) < _LANE_KEEPING_STEPS).astype(float)
+        return np.where((so_far - at_last_return).max(1) < _LANE_KEEPING_STEPS, 1.0, 0.0)
 
     @cached_property
     def v2_ep(self) -> Array:

@@ -123,7 +123,7 @@ class Simulator:
 
     def _finish(self, drive: Drive) -> None:
         log.info(
-            "Seed %d: %s after %.0f s, at %.1f m/s on average, with %d near misses",
+            "Seed %d: %s after %.0f s, at %.1f m/s on average; near misses: %d",
             *(drive.seed, drive.outcome, drive.seconds, drive.mean_speed, drive.near_misses),
         )
         self._results.publish(String(data=json.dumps(asdict(drive))))

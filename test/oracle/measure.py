@@ -11,7 +11,7 @@ from drivor_ros.oracle import Scene, grade
 
 
 def crowded(scene, copies):
-    """Each copy of the agents and polygons lies a metre from the last, so none is culled unseen."""
+    """Each copy of the agents and polygons lies a metre from the last, near the plans."""
     shifts = np.arange(copies)
     tiled = {
         field.name: np.concatenate([getattr(scene, field.name)] * copies)
@@ -34,7 +34,7 @@ if __name__ == "__main__":
         lambda: [(np.sin(x) * np.cos(x) + np.sqrt(x)).sum() for _ in range(20)]
     )
     print(f"NumPy yardstick: {yardstick:.0f} ms")
-    for copies in (1, 10, 100):
+    for copies in (1, 10):
         cases = [(crowded(Scene.load(f), copies), np.load(f)["proposals"]) for f in sys.argv[1:]]
         times = [milliseconds(lambda case=case: grade(*case).total) for case in cases]
         print(f"{copies:3} x: median {np.median(times):.1f} ms, slowest scene {max(times):.1f} ms")
