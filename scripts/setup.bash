@@ -77,7 +77,7 @@ update() {
   if changed_since "$venv/installed" setup.py scripts/pins.txt scripts/ros-from-pip.txt ||
      changed_since "$workspace/installed" scripts/setup.bash; then
     install_system_packages build-essential cmake iproute2 python3-dev python3-venv \
-      libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libx11-6 libxext6 libxrender1
+      libatomic1 libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libx11-6 libxext6 libxrender1
     install_python_packages
     [ -z "$DRIVOR_ROS_FROM_PIP" ] || complete_ros_from_pip
     touch "$venv/installed" "$workspace/installed"

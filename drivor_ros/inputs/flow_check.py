@@ -26,6 +26,7 @@ _MIN_POINTS = 12
 _MIN_DRIFT = math.radians(0.3)
 _DECISIVE = 3  # times as many misfits
 _VOTES = 3
+_CREDIT = 30  # wiring does not change on the road, but an overtaking lorry can fill a picture
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class FlowCheck:
                 for name, grey in _greys(observation).items():
                     camera = (observation.rig or {}).get(name, self._trained[name])
                     vote = _vote(first.greys[name], grey, camera.resized(*_SIZE), step)
-                    self._votes[name] = min(max(self._votes[name] + vote, 0), 2 * _VOTES)
+                    self._votes[name] = min(max(self._votes[name] + vote, -_CREDIT), 2 * _VOTES)
                 self._first, self._last_pair = None, context.stamp
         elif abs(context.stamp - self._last_pair) >= _REST:
             moving = math.hypot(*context.motion.ego.velocity) * _MAX_GAP / SECOND > _MIN_TRAVEL

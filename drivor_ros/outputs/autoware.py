@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from drivor_ros.core import vehicle
-from drivor_ros.core.geometry import to_world
-from drivor_ros.core.records import SECOND
+from drivor_ros.core.geometry import Array
 from drivor_ros.outputs.decision import Decision
-from drivor_ros.outputs.fields import MessageTypes, set_header, set_pose, set_time, sized
-from drivor_ros.outputs.timed import PULL_AWAY_SPEED, STEP, resample
+from drivor_ros.outputs.fields import MessageTypes, sized
+from drivor_ros.outputs.plan_messages import fill_timed
+from drivor_ros.outputs.timed import PULL_AWAY_SPEED, resample
 
 TRAJECTORY = "autoware_planning_msgs/msg/Trajectory"
 CANDIDATES = "autoware_internal_planning_msgs/msg/ScoredCandidateTrajectories"
@@ -33,39 +33,32 @@ class AutowareMessages:
         self._candidates.generator_info = [self._generator]
 
     def trajectory(self, decision: Decision) -> Any:
-        self._fill(self._trajectory, decision, decision.chosen)
+        self._fill([self._trajectory], decision, decision.plan.poses[[decision.chosen]])
         return self._trajectory
 
     def candidates(self, decision: Decision) -> Any:
-        scores, entries = (
-            decision.plan.scores.tolist(),
-            self._candidates.scored_candidate_trajectories,
+        scores = decision.plan.scores.tolist()
+        entries = sized(
+            self._candidates.scored_candidate_trajectories, len(scores), self._new_entry
         )
-        for index, entry in enumerate(
-            sized(entries, len(scores), lambda: self._types.new(_CANDIDATE))
-        ):
-            entry.score = scores[index]
-            entry.candidate_trajectory.generator_id = self._generator.generator_id
-            self._fill(entry.candidate_trajectory, decision, index)
+        for entry, score in zip(entries, scores, strict=True):
+            entry.score = score
+        self._fill([entry.candidate_trajectory for entry in entries], decision, decision.plan.poses)
         return self._candidates
 
-    def _fill(self, message: Any, decision: Decision, candidate: int) -> None:
-        motion, timed = decision.context.motion, resample(decision.plan.poses[candidate])
-        set_header(message.header, decision.context.stamp, motion.frame_id)
-        poses = to_world(motion.pose, timed.poses).tolist()
+    def _new_entry(self) -> Any:
+        entry = self._types.new(_CANDIDATE)
+        entry.candidate_trajectory.generator_id = self._generator.generator_id
+        return entry
+
+    def _fill(self, messages: list[Any], decision: Decision, plans: Array) -> None:
+        timed = resample(plans)
         rolling = timed.speeds >= PULL_AWAY_SPEED
         steering = np.arctan2(vehicle.WHEELBASE * timed.yaw_rates, timed.speeds) * rolling
-        rates = np.stack(
-            [timed.speeds, timed.accelerations, timed.yaw_rates, steering], -1
-        ).tolist()
-        for index, point in enumerate(
-            sized(message.points, len(poses), lambda: self._types.new(_POINT))
-        ):
-            set_time(point.time_from_start, index * round(STEP * SECOND))
-            set_pose(point.pose, poses[index], motion.height)
-            (
-                point.longitudinal_velocity_mps,
-                point.acceleration_mps2,
-                point.heading_rate_rps,
-                point.front_wheel_angle_rad,
-            ) = rates[index]
+        values = {
+            "longitudinal_velocity_mps": timed.speeds,
+            "acceleration_mps2": timed.accelerations,
+            "heading_rate_rps": timed.yaw_rates,
+            "front_wheel_angle_rad": steering,
+        }
+        fill_timed(messages, lambda: self._types.new(_POINT), decision.context, timed.poses, values)

@@ -33,7 +33,7 @@ class Markers:
         )
         self._body.color.a = 0.35
         self._label = self._marker(
-            "label", _TEXT, (0.0, 0.0, 0.8), _WHITE, (-vehicle.BACK - 1.5, 0.0)
+            "label", _TEXT, (0.0, 0.0, 0.8), _WHITE, (0.0, vehicle.HEIGHT + 0.7)
         )
 
     def build(self, decision: Decision) -> Any:

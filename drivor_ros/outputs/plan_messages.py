@@ -1,12 +1,15 @@
 """A decision as Paths, Candidates and a timed Trajectory."""
 
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from drivor_ros.core.geometry import to_world
+from drivor_ros.core.geometry import Array, to_world
 from drivor_ros.core.profiles import SUBSCORES
 from drivor_ros.core.records import POSE_INTERVAL, POSES, SECOND
+from drivor_ros.inputs.frame import Context
 from drivor_ros.outputs.decision import Decision
 from drivor_ros.outputs.fields import MessageTypes, set_header, set_pose, set_time, sized
 from drivor_ros.outputs.timed import STEP, resample
@@ -61,19 +64,15 @@ class PlanMessages:
         return message
 
     def timed_trajectory(self, decision: Decision) -> Any:
-        message, motion = self._timed, decision.context.motion
-        timed = resample(decision.plan.poses[decision.chosen])
-        set_header(message.header, decision.context.stamp, motion.frame_id)
-        poses = to_world(motion.pose, timed.poses).tolist()
-        rates = np.stack([timed.speeds, timed.accelerations, timed.yaw_rates], -1).tolist()
-        points = sized(
-            message.points, len(poses), lambda: self._types.new("drivor_ros/msg/TrajectoryPoint")
-        )
-        for index, point in enumerate(points):
-            set_time(point.time_from_start, index * round(STEP * SECOND))
-            set_pose(point.pose, poses[index], motion.height)
-            point.speed, point.acceleration, point.yaw_rate = rates[index]
-        return message
+        timed = resample(decision.plan.poses[[decision.chosen]])
+        values = {
+            "speed": timed.speeds,
+            "acceleration": timed.accelerations,
+            "yaw_rate": timed.yaw_rates,
+        }
+        new_point = functools.partial(self._types.new, "drivor_ros/msg/TrajectoryPoint")
+        fill_timed([self._timed], new_point, decision.context, timed.poses, values)
+        return self._timed
 
     def _stamp(self, decision: Decision) -> None:
         context = decision.context
@@ -104,6 +103,29 @@ class PlanMessages:
         for stamped, header in zip(path.poses, self._headers, strict=True):
             stamped.header = header
         return path
+
+
+def fill_timed(
+    messages: Sequence[Any],
+    new_point: Callable[[], Any],
+    context: Context,
+    poses: Array,
+    values: Mapping[str, Array],
+) -> None:
+    """Fills a trajectory message from each row of `poses`, and its points' fields from `values`."""
+    motion = context.motion
+    for row, (message, path) in enumerate(
+        zip(messages, to_world(motion.pose, poses).tolist(), strict=True)
+    ):
+        set_header(message.header, context.stamp, motion.frame_id)
+        for index in range(len(message.points), len(path)):
+            message.points.append(point := new_point())
+            set_time(point.time_from_start, index * round(STEP * SECOND))
+        for point, pose in zip(message.points, path, strict=True):
+            set_pose(point.pose, pose, motion.height)
+        for name, rows in values.items():
+            for point, value in zip(message.points, rows[row].tolist(), strict=True):
+                setattr(point, name, value)
 
 
 def _fill_path(path: Any, poses: list[list[float]], height: float) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from drivor_ros.core.geometry import Array, rotate
+from drivor_ros.core.geometry import Array, rotate, to_world
 from drivor_ros.core.records import POSE_INTERVAL, POSES
 
 STEP = 0.1
@@ -18,8 +18,8 @@ _KNOT_TIMES = POSE_INTERVAL * np.arange(POSES + 1)
 
 
 @dataclass(frozen=True)
-class TimedTrajectory:
-    """At TIMES, in the vehicle frame."""
+class TimedTrajectories:
+    """(plans, len(TIMES), ...) in the vehicle frame."""
 
     poses: Array
     speeds: Array
@@ -27,52 +27,64 @@ class TimedTrajectory:
     yaw_rates: Array
 
 
-def resample(poses: Array) -> TimedTrajectory:
-    """Forward only: the model never learned to reverse, so a step back counts as standing."""
-    knots = np.pad(np.asarray(poses, np.float64), ((1, 0), (0, 0)))
-    knots[:, 2] = np.unwrap(knots[:, 2])
+def resample(plans: Array) -> TimedTrajectories:
+    """Takes (plans, 8, 3). The model never learned to reverse, so a step back counts as standing."""
+    knots = np.concatenate([np.zeros((len(plans), 1, 3)), plans], 1)
+    knots[..., 2] = np.unwrap(knots[..., 2])
     reach = _reach(knots)
-    progress = CubicHermiteSpline(_KNOT_TIMES, reach, _knot_speeds(reach))
+    progress = CubicHermiteSpline(_KNOT_TIMES, reach, _knot_speeds(reach), axis=1)
     distances, speeds = progress(TIMES), progress(TIMES, 1).round(9).clip(min=0)
-    accelerations = np.gradient(speeds, STEP)
-    if reach[2] > min(NOISE, reach[-1] / 20):  # a steady start covers 1/16 in its first second
-        pulling_away = np.maximum.accumulate(speeds) < PULL_AWAY_SPEED
-        speeds[pulling_away] = PULL_AWAY_SPEED
+    accelerations = np.gradient(speeds, STEP, axis=1)
+    # A steady start covers 1/16 of its way in the first second.
+    under_way = reach[:, 2:3] > np.minimum(NOISE, reach[:, -1:] / 20)
+    speeds[under_way & (np.maximum.accumulate(speeds, 1) < PULL_AWAY_SPEED)] = PULL_AWAY_SPEED
 
     spacing = MIN_SPACING * np.arange(len(TIMES))
-    path = _along(knots, reach, np.maximum.accumulate(distances - spacing) + spacing)
-    return TimedTrajectory(path, speeds, accelerations, np.gradient(path[:, 2], STEP))
+    poses = _along(knots, reach, np.maximum.accumulate(distances - spacing, 1) + spacing)
+    return TimedTrajectories(poses, speeds, accelerations, np.gradient(poses[..., 2], STEP, axis=1))
 
 
 def _reach(knots: Array) -> Array:
     """The distance driven at each knot, never falling, and level once the plan has stopped."""
-    steps, turns = np.diff(knots[:, :2], axis=0), np.diff(knots[:, 2])
-    forward = rotate(steps, -(knots[:-1, 2] + turns / 2))[:, 0]
+    steps = np.diff(knots, axis=1, prepend=0)
+    turns = steps[..., 2]
+    forward = rotate(steps[..., :2], turns / 2 - knots[..., 2])[..., 0]
     # Short steps are mostly noise, which cancels only if it keeps its sign.
-    chords = np.where(forward > NOISE, np.linalg.norm(steps, axis=1), forward)
-    arcs = chords / np.sinc(turns / (2 * np.pi))
-    reach = np.maximum.accumulate(np.cumsum([0.0, *arcs]))
-    if reach[-1] < MIN_REACH:
-        return np.zeros_like(reach)
-    return reach.clip(max=reach[np.argmax(reach >= reach[-1] - NOISE)])
+    chords = np.where(forward > NOISE, np.hypot(steps[..., 0], steps[..., 1]), forward)
+    reach = np.maximum.accumulate(np.cumsum(chords / np.sinc(turns / (2 * np.pi)), 1), 1)
+    reach *= reach[:, -1:] >= MIN_REACH
+    stop = np.where(reach >= reach[:, -1:] - NOISE, reach, np.inf).min(1, keepdims=True)
+    return np.minimum(reach, stop)
 
 
 def _knot_speeds(reach: Array) -> Array:
     """Exact under constant acceleration, and limited so that the curve never runs backwards."""
-    means = np.pad(np.diff(reach) / POSE_INTERVAL, 1, mode="edge")
-    limit = 3 * np.minimum(means[:-1], means[1:])
-    return np.gradient(reach, POSE_INTERVAL, edge_order=2).clip(0, limit)
+    means = np.diff(reach, axis=1) / POSE_INTERVAL
+    before, after = np.hstack([means[:, :1], means]), np.hstack([means, means[:, -1:]])
+    slopes = np.gradient(reach, POSE_INTERVAL, axis=1, edge_order=2)
+    return slopes.clip(0, 3 * np.minimum(before, after))
 
 
 def _along(knots: Array, reach: Array, distances: Array) -> Array:
-    distinct = [0]
-    for index in range(1, len(knots)):
-        if reach[index] - reach[distinct[-1]] > NOISE:
-            distinct.append(index)
-    knots, reach = knots[distinct], reach[distinct]
-    # One more knot, straight on, carries the points that are spaced out after a stop.
-    knots = np.vstack([knots, knots[-1] + (*rotate((1.0, 0.0), knots[-1, 2]), 0.0)])
-    reach = np.append(reach, reach[-1] + 1.0)
-    tangents = rotate((1.0, 0.0), knots[:, 2])
-    positions = CubicHermiteSpline(reach, knots[:, :2], tangents)(distances)
-    return np.column_stack([positions, np.interp(distances, reach, knots[:, 2])])
+    """Poses on a cubic through the knots, whose tangents are their headings."""
+    rows = np.dstack([knots, reach])
+    for index in range(1, rows.shape[1]):
+        unmoved = rows[:, index, 3] - rows[:, index - 1, 3] <= NOISE
+        rows[unmoved, index] = rows[unmoved, index - 1]
+    # One more knot, a metre straight on, carries the points that are spaced out after a stop.
+    last = rows[:, -1:]
+    rows = np.hstack(
+        [rows, np.dstack([to_world(last[..., :3], (1, 0, 0))[..., :2], last[..., 2:] + (0, 1)])]
+    )
+
+    passed = (rows[:, None, :-1, 3] <= distances[..., None]).sum(-1)
+    plans = np.arange(len(rows))[:, None]
+    start, end = rows[plans, passed - 1], rows[plans, passed]
+    change = end - start
+    share = (distances[..., None] - start[..., 3:]) / change[..., 3:]
+    poses = start[..., :3] + share * change[..., :3]
+    leaving, arriving = (
+        change[..., 3:] * rotate((1.0, 0.0), row[..., 2]) - change[..., :2] for row in (start, end)
+    )
+    poses[..., :2] += share * (1 - share) * ((1 - share) * leaving - share * arriving)
+    return poses

@@ -66,9 +66,7 @@ class Demo:
         variables = " ".join(
             f"{name}={os.environ[name]}" for name in _ISOLATION if name in os.environ
         )
-        setter = (
-            "ros2 param set --no-daemon /drivor profile" if shutil.which("ros2") else "set_profile"
-        )
+        setter = "ros2 param set /drivor profile" if shutil.which("ros2") else "set_profile"
         print(
             f"To change the profile from another terminal:\n  {variables} scripts/env {setter} comfort"
         )

@@ -6,9 +6,15 @@ from hypothesis.extra.numpy import arrays
 from vehicle import Drive
 
 from drivor_ros.core.geometry import wrap
-from drivor_ros.outputs.timed import TIMES, resample
+from drivor_ros.outputs.timed import TIMES, TimedTrajectories, resample
 
 KNOTS = TIMES[5::5]
+
+
+def resample_one(poses):
+    """In a batch with a standstill and a sprint, which must not affect it."""
+    timed = resample(np.array([straight(0 * KNOTS), poses, straight(30 * KNOTS)]))
+    return TimedTrajectories(*(rows[1] for rows in vars(timed).values()))
 
 
 def straight(distances):
@@ -24,7 +30,7 @@ def test_an_arc_is_followed_from_the_first_point_even_across_the_wrap(speed, yaw
     drive = Drive(speed=speed, yaw_rate=yaw_rate)
     poses = np.array([drive.pose(time) for time in KNOTS])
     poses[:, 2] = wrap(poses[:, 2])
-    timed = resample(poses)
+    timed = resample_one(poses)
     np.testing.assert_allclose(timed.poses, [drive.pose(time) for time in TIMES], atol=2e-3)
     np.testing.assert_allclose(timed.speeds, speed, atol=1e-6)
     np.testing.assert_allclose(timed.accelerations, 0, atol=1e-6)
@@ -33,7 +39,7 @@ def test_an_arc_is_followed_from_the_first_point_even_across_the_wrap(speed, yaw
 
 def test_braking_ends_at_rest():
     moving = np.minimum(KNOTS, 2.0)
-    timed = resample(straight(6 * moving - 1.5 * moving**2))
+    timed = resample_one(straight(6 * moving - 1.5 * moving**2))
     np.testing.assert_allclose(timed.speeds, (6 - 3 * TIMES).clip(min=0), atol=1e-6)
     np.testing.assert_allclose(timed.accelerations[:19], -3, atol=1e-6)
     assert spacings(timed).min() > 1e-3
@@ -42,7 +48,7 @@ def test_braking_ends_at_rest():
 @pytest.mark.parametrize("noise", [0.0, 0.02])
 @pytest.mark.parametrize("seed", range(5))
 def test_a_standstill_has_distinct_points_no_speed_and_a_steady_heading(noise, seed):
-    timed = resample(np.random.default_rng(seed).normal(0, noise, (8, 3)))
+    timed = resample_one(np.random.default_rng(seed).normal(0, noise, (8, 3)))
     assert not np.any([timed.speeds, timed.accelerations, timed.yaw_rates, timed.poses[:, 2]])
     assert spacings(timed).min() > 1e-3
     assert np.abs(timed.poses).max() < 0.1
@@ -50,20 +56,20 @@ def test_a_standstill_has_distinct_points_no_speed_and_a_steady_heading(noise, s
 
 @pytest.mark.parametrize("acceleration", [0.1, 0.3, 1.5])
 def test_a_gentle_start_drives_off(acceleration):
-    timed = resample(straight(acceleration * KNOTS**2 / 2))
+    timed = resample_one(straight(acceleration * KNOTS**2 / 2))
     assert timed.speeds.min() > 0
     assert timed.speeds[-1] == pytest.approx(4 * acceleration)
 
 
 def test_a_plan_to_wait_first_waits():
-    timed = resample(straight((KNOTS - 2).clip(min=0) ** 2))
+    timed = resample_one(straight((KNOTS - 2).clip(min=0) ** 2))
     assert not timed.speeds[:20].any()
     assert timed.speeds[-1] == pytest.approx(4)
 
 
 @given(arrays(float, (8, 3), elements=st.floats(-60, 60)))
 def test_any_plan_gives_finite_distinct_forward_points(poses):
-    timed = resample(poses)
+    timed = resample_one(poses)
     assert np.isfinite([*timed.poses.T, timed.speeds, timed.accelerations, timed.yaw_rates]).all()
     assert timed.speeds.min() >= 0
     assert spacings(timed).min() > 0

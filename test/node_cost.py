@@ -1,0 +1,63 @@
+"""Times the node's own work: from the last image's callback to publishing, less the planner.
+
+scripts/env python test/node_cost.py
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from car import Car
+from conftest import TINY
+from ros_fixtures import ISOLATION, NodeProcess, Probe
+
+from drivor_ros.model.checkpoint import random_network, save_network
+from drivor_ros.outputs.topics import TOPICS
+
+TIMED_NODE = """
+import time
+from drivor_ros.ros import planner_main, planner_node, publishers
+def after(owner, name, hook):
+    method = getattr(owner, name)
+    setattr(owner, name, lambda *arguments: (method(*arguments), hook(*arguments))[0])
+times = {}
+after(planner_node.PlannerNode, "_on_message", lambda node, name, message, now:
+      times.update({message.header.stamp.nanosec: now}) if name != "odom" else None)
+after(publishers.Publishers, "trajectory", lambda *_: times.update(path=time.monotonic()))
+def report(node, result):
+    start = times[result.context.stamp % 10**9] + result.planning_time
+    print("cost", times["path"] - start, time.monotonic() - start, flush=True)
+after(planner_node.PlannerNode, "_publish", report)
+planner_main.main()
+"""
+
+if __name__ == "__main__":
+    os.environ.update(ISOLATION)
+    rclpy.init(args=[])
+    with tempfile.TemporaryDirectory() as folder:
+        save_network(random_network(TINY), checkpoint := Path(folder, "tiny.safetensors"))
+        command, threads = [sys.executable, "-c", TIMED_NODE], {"OMP_NUM_THREADS": "1"}
+        node = NodeProcess("", {"checkpoint": str(checkpoint)}, command=command, env=threads)
+        try:
+            car = Car(Probe(), delays={"odom": -0.03})
+            car.probe.node.destroy_subscription(list(car.probe.node.subscriptions)[-1])
+            for topics in (["trajectory"], list(TOPICS)[1:-1], ["overlay"]):
+                for topic in topics:
+                    car.listen(topic)
+                car.connect()
+                seen = len(node.log)
+                car.run(8)
+                lines = [
+                    line.split()[1:]
+                    for line in node.log[seen:].splitlines()
+                    if line.startswith("cost")
+                ]
+                path, everything = 1e3 * np.median(np.array(lines, float), 0)
+                print(
+                    f"with {', '.join(topics)}: path after {path:.1f} ms, all after {everything:.1f} ms"
+                )
+        finally:
+            node.stop()
