@@ -24,7 +24,7 @@ install_system_packages() {
 }
 
 install_python_packages() {
-  local options=() packages
+  local options=()
   if [ -n "$DRIVOR_ROS_FROM_PIP" ]; then
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
     options+=(-r "$root/scripts/ros-from-pip.txt")
@@ -32,8 +32,9 @@ install_python_packages() {
     [ ! -d "$venv/lib/python3.11" ] || options+=(-c "$root/scripts/pins.txt")
   else
     [ -x "$venv/bin/pip" ] || python3 -m venv --system-site-packages "$venv"
-    # cv_bridge works only with the NumPy that it was built for.
-    options+=("numpy==$(python3 -c 'import numpy; print(numpy.__version__)')" colcon-common-extensions)
+    options+=(colcon-common-extensions)
+    # cv_bridge works only with the NumPy that it was built for, but Humble's is too old for us.
+    [ "$ROS_DISTRO" = humble ] || options+=("numpy==$(python3 -c 'import numpy; print(numpy.__version__)')")
   fi
   "$venv/bin/pip" install --progress-bar off "$root[sim,train,export,dev]" "${options[@]}"
   "$venv/bin/pip" uninstall -qy drivor_ros  # colcon's copy is the one to run
@@ -84,7 +85,7 @@ update() {
   fi
   if changed_since "$workspace/built" CMakeLists.txt package.xml config drivor_ros launch msg scripts; then
     touch "$workspace/building"
-    (cd "$workspace" && "$venv/bin/colcon" build --merge-install --base-paths "$root" src \
+    (cd "$workspace" && "$venv/bin/python3" -m colcon build --merge-install --base-paths "$root" src \
       --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$venv/bin/python3" --no-warn-unused-cli) \
       > "$workspace/build.log" 2>&1 || { cat "$workspace/build.log"; return 1; }
     mv "$workspace/building" "$workspace/built"

@@ -49,6 +49,7 @@ class Diagnostics:
         )
 
     def _log_changes(self, findings: Sequence[Finding], now: float) -> None:
+        findings = [f for f in findings if f.kind != "notice"]  # the planner logs those itself
         silent = [finding for finding in findings if finding.kind == "silent"]
         if len(silent) == len(REQUIRED_INPUTS):  # nothing is playing, and one line says it
             message = f"no input is coming; for example, {silent[0].message}"
