@@ -56,8 +56,6 @@ if __name__ == "__main__":
                     if line.startswith("cost")
                 ]
                 path, everything = 1e3 * np.median(np.array(lines, float), 0)
-                print(
-                    f"with {', '.join(topics)}: path after {path:.1f} ms, all after {everything:.1f} ms"
-                )
+                print(f"with {', '.join(topics)}: path {path:.1f} ms, all {everything:.1f} ms")
         finally:
             node.stop()

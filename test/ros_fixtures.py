@@ -32,7 +32,7 @@ def installed(executable):
 
 
 class NodeProcess:
-    """An installed executable, started away from the checkout so that it runs the installed code."""
+    """An installed executable, started away from the checkout so that it runs installed code."""
 
     def __init__(self, executable, parameters=None, arguments=(), env=None, command=None):
         self._folder = tempfile.TemporaryDirectory()

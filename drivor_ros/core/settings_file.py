@@ -23,7 +23,7 @@ def load_settings(path: str | Path | None) -> Settings:
 
 
 def read_parameters(path: str | Path, node: str | None = None) -> dict[str, Any]:
-    """The checked values that the file sets for the node of that full name, or for its one drivor."""
+    """The checked values that the file sets for the node of that name, or for its one drivor."""
     sections = {
         "/" + str(key).lstrip("/"): section["ros__parameters"] or {}
         for key, section in read_yaml(config_file(path)).items()

@@ -205,8 +205,8 @@ class Intake:
     def _sync_findings(self, now: float, explained: bool) -> list[Finding]:
         if now - self._last_match > SILENT_AFTER + 0.5 and not explained:
             message = (
-                f"no four images fall within {self._slop / 1e6:.0f} ms of one another: frames "
-                "are lost, a camera comes very late, or its clock is off (see time_offsets)"
+                f"no four images fall within {self._slop / 1e6:.0f} ms of one another: "
+                "frames are lost, or a camera is very late or off in time (see time_offsets)"
             )
             return [Finding("sync", "unmatched", Level.ERROR, message)]
         if self._spread > _WIDE_SPREAD:

@@ -50,9 +50,7 @@ def judge(
         if lens is None or not any(lens.focal):  # zeros are how a driver says "not calibrated"
             if _aspect_error(size, (trained.width, trained.height)) < 0.1:
                 return verdict(None, Level.OK, "not calibrated: taken to be the training camera")
-            message = (
-                f"{size[0]}x{size[1]} is not the training camera's shape, so the view is stretched"
-            )
+            message = f"{size[0]}x{size[1]} is not the training shape, so the view is stretched"
             return verdict(None, Level.WARN, f"{message}; publish CameraInfo or set calibration")
         camera = _with_lens(camera, lens, size)
     except DrivorError as error:
@@ -83,7 +81,7 @@ def _check_mount(name: str, camera: Camera, trained: Camera) -> None:
         raise DrivorError(
             f"the {name} camera looks {round(math.degrees(camera.yaw))}° left of ahead and "
             f"{round(-math.degrees(math.asin(np.clip(axis[2], -1, 1))))}° down, where "
-            f"{round(math.degrees(trained.yaw))}° and level is expected. The topics are swapped, or "
+            f"{round(math.degrees(trained.yaw))}° and level is expected. Topics are swapped, or "
             + ("the transform has y to the right" if opposite else "the transform is wrong")
         )
 

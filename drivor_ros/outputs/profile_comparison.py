@@ -35,7 +35,7 @@ class ProfileComparison:
         choices = np.array(list(self._choices.values())).reshape(-1, len(_COMPARED), 4)
         lines = [
             f"Each profile's choice in the same {len(choices)} plans, by the model's own scores:",
-            f"{'':<12}{'speed (m/s)':>12}{'no collision':>14}{'safe gap':>10}{'unlike balanced':>17}",
+            " " * 12 + " speed (m/s)  no collision  safe gap  unlike balanced",
         ]
         for name, rows in zip(_COMPARED, choices.swapaxes(0, 1), strict=True):
             _, speed, nc, ttc = rows.mean(0)

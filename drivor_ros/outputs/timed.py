@@ -28,7 +28,7 @@ class TimedTrajectories:
 
 
 def resample(plans: Array) -> TimedTrajectories:
-    """Takes (plans, 8, 3). The model never learned to reverse, so a step back counts as standing."""
+    """Takes (plans, 8, 3). The model never learned to reverse: a step back counts as standing."""
     knots = np.concatenate([np.zeros((len(plans), 1, 3)), plans], 1)
     knots[..., 2] = np.unwrap(knots[..., 2])
     reach = _reach(knots)

@@ -16,8 +16,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         "scripts/demo",
         usage="%(prog)s [SOURCE] [NAME:=VALUE ...] [--seed N] [--video FILE]",
-        description="Drives in the simulator, or plans on SOURCE: a bag, or a folder of frames with "
-        "frames.json. NAME:=VALUE sets one of the planner's parameters, such as checkpoint.",
+        description="Drives in the simulator, or plans on SOURCE: a bag, or a folder of frames "
+        "with frames.json. NAME:=VALUE sets one of the planner's parameters, such as checkpoint.",
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=0, help="the simulator's town and traffic")

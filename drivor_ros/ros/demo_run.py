@@ -68,7 +68,8 @@ class Demo:
         )
         setter = "ros2 param set /drivor profile" if shutil.which("ros2") else "set_profile"
         print(
-            f"To change the profile from another terminal:\n  {variables} scripts/env {setter} comfort"
+            "To change the profile from another terminal:\n"
+            f"  {variables} scripts/env {setter} comfort"
         )
 
     def finish(self) -> None:

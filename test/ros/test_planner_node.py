@@ -2,13 +2,16 @@
 
 import subprocess
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from car import ROS_TYPES, Car
+from parity.make_inputs import make_images
 from ros_fixtures import installed
-from vehicle import compressed, picture
+from scipy.special import expit
+from vehicle import acceleration, compressed, image, odometry, picture
 
 from drivor_ros.core.geometry import heading_of, to_local
 from drivor_ros.core.profiles import PROFILES, SUBSCORES
@@ -145,6 +148,32 @@ def test_parameters_are_checked_whole_and_compressed_frames_plan(
     assert (message.profile, list(message.weights)) == ("custom", [10, 13, 6, 14, 15, 2])
     assert probe.set_parameters(profile="mine").successful
     assert list(car.next_plan(compress).weights) == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_node_gives_the_authors_numbers(start_planner, probe, authors_checkpoint):
+    case = np.load(Path(__file__).parents[1] / "parity" / "small_2.npz")
+    frames, ego = make_images(int(case["scene"])), case["ego"].tolist()
+    start_planner(
+        checkpoint=str(authors_checkpoint((252, 140))), image_size=[252, 140], command="left"
+    )
+    car = Car(probe, camera_rate=5, speed=0.0)
+    accel = probe.node.create_publisher(type(acceleration(0, 0.0, 0.0, ROS_TYPES)), "accel", 10)
+    car.connect()
+
+    def as_in_the_case(name, message):
+        seconds = stamp_of(message) / 1e9
+        if name == "odom":
+            accel.publish(acceleration(seconds, *ego[5:7], ROS_TYPES))
+            return odometry(seconds, (0, 0, 0), (*ego[3:5], 0), ROS_TYPES)
+        return image(frames[CAMERAS.index(name)], seconds, types=ROS_TYPES)
+
+    message = car.run_until(lambda: [p for p in car.plans if p.acceleration.x], as_in_the_case)[0]
+    poses = [local_poses(candidate.path) for candidate in message.candidates]
+    np.testing.assert_allclose(to_local(case["proposals"], poses), 0, atol=1e-2)
+    np.testing.assert_allclose(
+        [c.ep for c in message.candidates], expit(case["logit_ego_progress"]), atol=1e-3
+    )
+    assert message.chosen == case["argmax_v1"]
 
 
 def test_set_profile_finds_the_node(start_planner):
