@@ -211,7 +211,7 @@ class Intake:
             return [Finding("sync", "unmatched", Level.ERROR, message)]
         if self._spread > _WIDE_SPREAD:
             message = (
-                f"the four images are {self._spread / 1e6:.0f} ms apart and the model takes them as "
+                f"the four images are {self._spread / 1e6:.0f} ms apart, but are taken as "
                 "one moment; trigger the cameras together, or raise their rate"
             )
             return [Finding("sync", "spread", Level.WARN, message)]
