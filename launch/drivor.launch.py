@@ -19,6 +19,7 @@ OPTIONS = {
     "sim": ("false", "Drive in the simulator, with the demo checkpoint unless another is named"),
     "seed": ("0", "The simulator's town and traffic"),
     "lock_step": ("true", "The simulator waits for each plan"),
+    "camera_size": ("", "The simulator's [width, height], if not the demo model's"),
 }
 
 
@@ -44,7 +45,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
 
     nodes = [Node(executable="drivor_node", parameters=[typed], **ours)]
     if _flag(given, "sim"):
-        world = {"seed": int(given["seed"]), "lock_step": _flag(given, "lock_step")}
+        world = {
+            name: given[name] for name in ("seed", "lock_step", "camera_size") if name in given
+        }
         nodes.append(Node(executable="simulator_node", parameters=[world], **ours))
     if _flag(given, "rviz"):
         frame = values.get("vehicle_frame", Settings.vehicle_frame)

@@ -30,7 +30,9 @@ class SimulatorSettings:
     plan_timeout: float = setting(
         1.0, "Brake once the newest plan is this many simulated seconds old", bounds=(0.1, 4.0)
     )
-    camera_size: tuple[int, int] = setting((480, 270), "Width and height", bounds=(2, MAX_SIDE))
+    camera_size: tuple[int, int] = setting(
+        (196, 112), "Width and height; by default the demo model's", bounds=(2, MAX_SIDE)
+    )
 
 
 def declare_settings(node: Node, on_seed: Callable[[int], object]) -> SimulatorSettings:
