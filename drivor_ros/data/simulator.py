@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivor_ros.core.geometry import Array
+from drivor_ros.core.geometry import Array, to_local
 from drivor_ros.core.records import POSES, Observation
 from drivor_ros.data.hints import patch_hints, scene_hints
 from drivor_ros.data.sample import Sample
@@ -20,6 +20,9 @@ from drivor_ros.sim.expert import MAX_POSES, blind_plan, expert_plan
 _BOLDNESS = (0.0, -1.0, 1.0)  # the last sets the progress that earns full marks
 _EXAM_INTERVAL = 4  # steps
 _TOP_SPEED = 14.0
+_ROUTINE = 0.2  # the chance that an uneventful moment is sampled
+_ALARMING_BRAKING = (1.0, 3.5)  # m/s²
+_ALERT_SECONDS = 6.0
 
 _cameras = functools.cache(Cameras)
 
@@ -48,23 +51,53 @@ def lesson_drive(
         seen = cameras.observe(episode) if pupil else None
         guess = pupil(seen) if pupil and seen else blind_plan(episode)
         if rng.random() < _interest(episode, advice, guess):
-            true_state = episode.state
-            _unsettle(episode, rng, move=not seen)
-            observation = replace(seen, ego=episode.ego) if seen else cameras.observe(episode)
-            yield replace(
-                _labelled(episode, observation),
-                patch_hints=patch_hints(episode, config),
-                scene_hints=scene_hints(episode),
-            )
-            episode.state = true_state
+            yield _lesson(episode, config, rng, seen)
         episode.step(guess if pupil else advice)
+
+
+def careless_drive(seed: int, config: ModelConfig) -> Iterator[Sample]:
+    """Ignores traffic until the expert would brake hard, then lets it take over for a while.
+
+    This reaches the close calls that the expert's own drives never hold, without running a model.
+    """
+    episode, rng = Episode(seed), np.random.default_rng([seed, 2])
+    alert_until, alarming = 0.0, rng.uniform(*_ALARMING_BRAKING)
+    while not episode.outcome:
+        advice, guess = expert_plan(episode, 1.0), blind_plan(episode)
+        surprise = max(_interest(episode, advice, guess) - _ROUTINE, 0.0)
+        for _ in range(rng.poisson(surprise * (5.0 if _rarity_ahead(episode) else 0.5))):
+            yield _lesson(episode, config, rng)
+        braking = 2 * (episode.state[SPEED] - advice[1, 0])  # over the first second
+        if braking > alarming:
+            alert_until, alarming = episode.time + _ALERT_SECONDS, rng.uniform(*_ALARMING_BRAKING)
+        episode.step(advice if episode.time < alert_until else guess)
+
+
+def _lesson(
+    episode: Episode, config: ModelConfig, rng: np.random.Generator, seen: Observation | None = None
+) -> Sample:
+    """With pictures already `seen`, the ego is left where they were taken."""
+    true_state = episode.state
+    _unsettle(episode, rng, move=not seen)
+    seen = replace(seen, ego=episode.ego) if seen else _cameras(config.image_size).observe(episode)
+    hints = patch_hints(episode, config), scene_hints(episode)
+    sample = replace(_labelled(episode, seen), patch_hints=hints[0], scene_hints=hints[1])
+    episode.state = true_state
+    return sample
 
 
 def _interest(episode: Episode, advice: Array, guess: Array) -> float:
     forward, aside, _ = np.abs(advice - guess).mean(0)
     turning = abs(advice[-1, 2]) > 0.7
-    chance = min(0.2 + 0.25 * turning + forward / 8 + aside / 2, 0.85)
+    chance = min(_ROUTINE + 0.25 * turning + forward / 8 + aside / 2, 0.85)
     return float(chance * (0.4 if episode.state[SPEED] < 0.5 else 1.0))
+
+
+def _rarity_ahead(episode: Episode) -> bool:
+    """Pedestrians and obstacles are small in a picture, and in few samples."""
+    rare = [a.pose for a in episode.actors if a.is_obstacle or a.kind == "pedestrian"]
+    x, y, _ = to_local(episode.pose, np.reshape(rare, (-1, 3))).T
+    return bool(((x > 0) & (x < 35) & (np.abs(y) < 6)).any())
 
 
 def _unsettle(episode: Episode, rng: np.random.Generator, move: bool) -> None:

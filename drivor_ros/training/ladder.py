@@ -15,7 +15,6 @@ from drivor_ros.core.records import POSE_INTERVAL, POSES
 
 _METRES = np.arange(72.0)
 _TIMES = POSE_INTERVAL * np.arange(1, POSES + 1)
-_BOTTOM = 0.02
 _ALONG, _ASIDE, _ASKEW = 2.0, 3.0, 6.0  # the cost of a metre, a metre and a radian
 _KNOWN_BEYOND = 3.0
 
@@ -48,8 +47,8 @@ class DrivenPath:
         return plans
 
 
-def ladder_loss(proposals: Tensor, paths: list[DrivenPath], top: float) -> Tensor:
-    """Proposals (B, N, 8, 3) take the quantiles from 2% to `top`, in order."""
+def ladder_loss(proposals: Tensor, paths: list[DrivenPath], span: tuple[float, float]) -> Tensor:
+    """Proposals (B, N, 8, 3) take the quantiles that `span` covers, in order."""
     tensor = proposals.new_tensor
     poses = tensor(np.array([path.poses for path in paths]))
     drivers = max(len(path.distances) for path in paths)
@@ -70,7 +69,7 @@ def ladder_loss(proposals: Tensor, paths: list[DrivenPath], top: float) -> Tenso
 
     shape = proposals.shape[:-1]
     short = distances[:, :, None] - along.view(shape)[:, None]
-    quantiles = tensor(np.linspace(_BOTTOM, top, shape[1]))[:, None]
+    quantiles = tensor(np.linspace(*span, shape[1]))[:, None]
     pinball = torch.maximum(quantiles * short, (quantiles - 1) * short).mean(1)
     # The tracker reads only the first second or two of a plan before the next one arrives.
     return ((_ALONG * pinball + stray.view(shape)) * tensor(_TIMES**-0.5)).mean()

@@ -35,9 +35,10 @@ class Objective(nn.Module):
 
     def __init__(self, network: DrivoR, recipe: Recipe) -> None:
         super().__init__()
-        rows, shares = network.config.grid[0], recipe.aids.patch_shares
-        if shares and (len(shares) != rows or max(shares) < 1):
-            raise DrivorError(f"aids.patch_shares needs {rows} shares, one of which is 1")
+        rows = network.config.grid[0]
+        for shares in (aids.patch_shares for aids in (recipe.aids, *recipe.aids_from.values())):
+            if shares and (len(shares) != rows or max(shares) < 1):
+                raise DrivorError(f"aids.patch_shares needs {rows} shares, one of which is 1")
         self.recipe, self.network = recipe, network
         # A bag has no map, so there the scorer is held to what it said before training.
         anchored = recipe.data.bags and recipe.start != DINOV2
@@ -55,9 +56,10 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, step: int, finishing: bool = False) -> dict[str, Tensor]:
         """The losses by name, already weighted. A run that is `finishing` skips no patches."""
-        recipe, aids, samples = self.recipe, self.recipe.aids, batch.samples
+        recipe, aids, samples = self.recipe, self.recipe.aids_at(step), batch.samples
         rng = np.random.default_rng([recipe.seed, step])
-        chosen = self._choose_patches(rng, finishing or step % _WHOLE_PICTURES_EVERY == 0)
+        whole = finishing or step % _WHOLE_PICTURES_EVERY == 0
+        chosen = self._choose_patches(() if whole else aids.patch_shares, rng)
         pictures = batch.pictures.to(self.network.queries.device, non_blocking=True)
         if recipe.blank_cameras:  # all alike, so one sample's are encoded for the whole batch
             images = 0 * normalise(_strip(pictures[:1], chosen))
@@ -76,11 +78,12 @@ class Objective(nn.Module):
         targets = [[sample.futures[0, :POSES] for sample in samples]]
         if recipe.long_target:
             targets.append([long_target(sample.futures[0]) for sample in samples])
-        losses = {"trajectory": trajectory_loss(proposals, self._tensor(targets).transpose(0, 1))}
+        nearest = trajectory_loss(proposals, self._tensor(targets).transpose(0, 1))
+        losses = {"trajectory": aids.winner * nearest}
         paths = [DrivenPath.of(sample.futures) for sample in samples]
         if aids.ladder:
             with torch.autocast(proposals.device.type, enabled=False):
-                losses["ladder"] = aids.ladder * ladder_loss(proposals, paths, aids.ladder_top)
+                losses["ladder"] = aids.ladder * ladder_loss(proposals, paths, aids.ladder_range)
 
         plans = self._plans_to_score(proposals, batch, paths, step)
         logits = self.network.score(scene, ego, plans).float()
@@ -92,9 +95,9 @@ class Objective(nn.Module):
             losses |= {name: aids.hints * loss for name, loss in hints.items()}
         return losses
 
-    def _choose_patches(self, rng: np.random.Generator, whole: bool) -> Array:
+    def _choose_patches(self, shares: tuple[float, ...], rng: np.random.Generator) -> Array:
         rows, columns = self.network.config.grid
-        if whole or not (shares := self.recipe.aids.patch_shares):
+        if not shares:
             return np.arange(rows * columns)
         picks = [rng.permutation(columns)[: round(share * columns)] for share in shares]
         return np.concatenate([row * columns + picked for row, picked in enumerate(picks)])
@@ -111,7 +114,7 @@ class Objective(nn.Module):
     def _plans_to_score(
         self, proposals: Tensor, batch: Batch, paths: list[DrivenPath], step: int
     ) -> Tensor:
-        aids, plans = self.recipe.aids, []
+        aids, plans = self.recipe.aids_at(step), []
         for own, index, sample, path in zip(
             proposals.detach().cpu().numpy(), batch.indices, batch.samples, paths, strict=True
         ):

@@ -55,10 +55,11 @@ class Sizes(_Section):
 
 
 class Relabelling(_Section):
-    """At that step the model drives new episodes, and the expert labels where it got to."""
+    """At that step a worse driver takes new episodes, and the expert labels where it got to."""
 
     step: Count
     episodes: Count
+    driver: Literal["model", "careless"] = "model"
 
 
 class SimulatorData(_Section):
@@ -89,7 +90,8 @@ class Aids(_Section):
 
     units: bool = False  # learn poses and the ego's motion in multiples of their typical sizes
     ladder: Amount = 0.0  # the weight of the loss that spreads the candidates by speed
-    ladder_top: Share = 0.8  # the quantile of the fastest candidate
+    ladder_range: tuple[Share, Share] = (0.02, 0.8)  # the slowest and the fastest one's quantiles
+    winner: Amount = 1.0  # the weight of the paper's winner-takes-all loss
     hints: Amount = 0.0  # the weight of the simulator's hints
     patch_shares: tuple[Share, ...] = ()  # how much of each row of patches most steps encode
     scored: Count | None = None  # how many of the candidates are scored in a step; None is all
@@ -125,6 +127,7 @@ class Recipe(_Section):
     grid_mask: Share = 0.7
     dropout: bool = True
     aids: Aids = Aids()
+    aids_from: dict[int, Aids] = {}  # what replaces them, by step
 
     save_every: Count = 500
     validate_every: Count = 2000
@@ -144,6 +147,9 @@ class Recipe(_Section):
                 raise ValueError(f"{name}.bags.paths is empty; name a bag there or with --bag")
         if self.aids.hints and not self.data.simulator:
             raise ValueError("aids.hints needs data.simulator")
+        for later in self.aids_from.values():
+            if (later.units, bool(later.hints)) != (self.aids.units, bool(self.aids.hints)):
+                raise ValueError("aids_from cannot switch units or hints on or off")
         steps = [round.step for round in self.relabel]
         if steps != sorted(set(steps)):
             raise ValueError("data.simulator.relabel must be in rising order of step")
@@ -152,6 +158,10 @@ class Recipe(_Section):
             if ours.first_seed - theirs.episodes < theirs.first_seed < end:
                 raise ValueError("validation.simulator shares seeds with data.simulator")
         return self
+
+    def aids_at(self, step: int) -> Aids:
+        begun = [first for first in self.aids_from if first <= step]
+        return self.aids_from[max(begun)] if begun else self.aids
 
     @property
     def relabel(self) -> tuple[Relabelling, ...]:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,7 @@ Drives = dict[Path, Callable[[], Iterable[Sample]]]
 Pupil = Callable[[Observation, str], Array]  # plans under the profile of that name
 
 _PUPIL_PROFILES = ("balanced", "balanced", "safe")
-_RELABELLED_REPEATS = 2  # they join late, and hold the model's own mistakes
+_RELABELLED_REPEATS = 2  # they join late, and hold the mistakes
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Sources:
         return ConcatDataset(parts)  # type: ignore[arg-type]
 
     def _simulated(self, data: SimulatorData, step: int, pupil: Pupil | None) -> list[Path]:
-        from drivor_ros.data.simulator import exam_drive, lesson_drive
+        from drivor_ros.data.simulator import careless_drive, exam_drive, lesson_drive
 
         folder = self.folder / "simulator_{}x{}".format(*self.config.image_size)
         seeds = range(data.first_seed, data.first_seed + data.episodes)
@@ -59,16 +60,16 @@ class Sources:
         stored = self._store("The expert drives", drives)
         if not pupil:
             return stored
-        episodes = sum(round.episodes for round in data.relabel if round.step <= step)
-        drives = {}
-        for seed in range(seeds.stop, seeds.stop + episodes):
-            policy = functools.partial(
-                _drive_as, pupil, _PUPIL_PROFILES[seed % len(_PUPIL_PROFILES)]
-            )
-            drives[folder / "relabelled" / str(seed)] = functools.partial(
-                lesson_drive, seed, self.config, policy
-            )
-        return stored + _RELABELLED_REPEATS * self._store("The model drives", drives)
+        drives, later_seeds = {}, itertools.count(seeds.stop)
+        for round in (round for round in data.relabel if round.step <= step):
+            for seed in itertools.islice(later_seeds, round.episodes):
+                lesson = functools.partial(careless_drive, seed, self.config)
+                if round.driver == "model":
+                    profile = _PUPIL_PROFILES[seed % len(_PUPIL_PROFILES)]
+                    policy = functools.partial(_drive_as, pupil, profile)
+                    lesson = functools.partial(lesson_drive, seed, self.config, policy)
+                drives[folder / round.driver / str(seed)] = lesson
+        return stored + _RELABELLED_REPEATS * self._store("Relabelling drives", drives)
 
     def _recorded(self, data: BagData) -> Drives:
         from drivor_ros.core.settings_file import load_settings

@@ -9,7 +9,7 @@ from drivor_ros.core.profiles import COMFORT
 from drivor_ros.data.hints import patch_hints
 from drivor_ros.data.labels import judge
 from drivor_ros.data.sample import PATCH_HINTS, SCENE_HINTS, Sample
-from drivor_ros.data.simulator import lesson_drive
+from drivor_ros.data.simulator import careless_drive, lesson_drive
 from drivor_ros.data.store import StoredSamples, store_drive
 from drivor_ros.model.config import PATCH, ModelConfig
 from drivor_ros.oracle import Scene
@@ -60,6 +60,15 @@ def test_a_lesson_is_labelled_in_the_disturbed_state_that_it_shows(lessons):
         assert abs(sample.futures[0, 0, 0] - 0.5 * ego.velocity[0]) < hardest_braking
         assert sample.scene_hints.shape == (SCENE_HINTS,)
     assert np.ptp([sample.scene_hints[0] for sample in lessons]) > 1  # off the lane's centre
+
+
+def test_the_careless_driver_meets_closer_calls_than_the_expert(tiny_config):
+    def braking(samples):
+        """The mean of what the expert asks for in the first second."""
+        return np.mean([2 * (s.observation.ego.velocity[0] - s.futures[0, 1, 0]) for s in samples])
+
+    careless, expert = (drive(5000, tiny_config) for drive in (careless_drive, lesson_drive))
+    assert braking(careless) > braking(expert) + 0.5
 
 
 def test_without_a_map_only_comfort_is_judged(lessons):

@@ -70,7 +70,7 @@ def test_the_ladder_puts_each_candidate_on_the_path_at_its_quantile():
 
     def loss(speeds, shift=(0, 0, 0)):
         proposals = np.array([[arc(speed * TIMES[:8]) + shift for speed in speeds]])
-        return ladder_loss(torch.tensor(proposals), [path], top=0.9).item()
+        return ladder_loss(torch.tensor(proposals), [path], (0.02, 0.9)).item()
 
     best = np.array([2.0, 4.0, 6.0])  # at the quantiles 0.02, 0.46 and 0.9
     for change in (*np.eye(3), *-np.eye(3)):

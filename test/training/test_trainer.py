@@ -78,7 +78,7 @@ def test_the_demo_recipe_learns_relabels_and_leaves_a_model_that_plans(tmp_path)
 
     losses = list(curve(tmp_path, "loss/total").values())
     assert np.mean(losses[20:30]) < 0.8 * np.mean(losses[:3])
-    assert list(tmp_path.glob("samples/*/relabelled/5001/0.safetensors"))
+    assert list(tmp_path.glob("samples/*/model/5001/0.safetensors"))
     assert list(curve(tmp_path, "validation/pdm_score")) == [40]
     assert "only the simulator" in Planner.load(model, "cpu", "eager").config.notice
 

@@ -1,0 +1,20 @@
+from drivor_ros.analysis.closed_loop import run_drive
+from drivor_ros.model.checkpoint import load_network
+from drivor_ros.model.releases import locate
+from drivor_ros.planning import Planner
+from drivor_ros.sim.policies import model_policy
+from drivor_ros.training.recipe import load_recipe
+
+
+def test_the_demo_model_still_drives():
+    """A drive is chaotic, and another CPU rounds differently, so one of the three may fail."""
+    policy = model_policy(Planner.load("demo", "cpu", "eager"))
+    drives = [run_drive(policy, seed) for seed in (100, 101, 102)]
+    assert sum(drive.outcome == "arrived" for drive in drives) >= 2, drives
+
+
+def test_the_demo_model_is_small_and_is_what_its_recipe_describes():
+    config, recipe = load_network("demo").config, load_recipe("demo")
+    assert locate("demo").stat().st_size < 20e6
+    assert dict(recipe.model).items() <= vars(config).items()
+    assert config.notice == recipe.notice
