@@ -17,7 +17,7 @@ OPTIONS = {
     "use_sim_time": ("", "Follow /clock; true with sim"),
     "rviz": ("false", "Start RViz"),
     "sim": ("false", "Drive in the simulator, with the demo checkpoint unless another is named"),
-    "seed": ("0", "The simulator's town and traffic"),
+    "seed": ("106", "The simulator's town and traffic"),
     "lock_step": ("true", "The simulator waits for each plan"),
     "camera_size": ("", "The simulator's [width, height], if not the demo model's"),
 }

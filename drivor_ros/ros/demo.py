@@ -20,7 +20,7 @@ def main() -> None:
         "with frames.json. NAME:=VALUE sets one of the planner's parameters, such as checkpoint.",
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument("--seed", type=int, default=0, help="the simulator's town and traffic")
+    parser.add_argument("--seed", type=int, default=106, help="the simulator's town and traffic")
     parser.add_argument(
         "--video", type=Path, default=Path("runs", time.strftime("demo-%F-%H%M%S.mp4"))
     )
