@@ -73,7 +73,7 @@ def test_the_demo_recipe_learns_relabels_and_leaves_a_model_that_plans(tmp_path)
         "model": sizes | {"hidden_width": 64, "decoder_depth": 1},
         "aids.patch_shares": [0, 1, 1, 0.5],
     }
-    changes |= {"data.simulator": simulator, "validation.simulator.episodes": 1}
+    changes |= {"data.simulator": simulator, "validation.simulator.episodes": 1, "aids_from": {}}
     model = train(load_recipe("demo", changes | {"steps": 40, "batch": 4, "rate": 0.02}), tmp_path)
 
     losses = list(curve(tmp_path, "loss/total").values())
