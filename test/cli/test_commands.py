@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from vehicle import picture
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.planning import Command, EgoState, Observation, Planner
+from drivor_ros.planning.fidelity import Deviation, synthetic_observation
 
 
 @pytest.fixture
@@ -101,4 +103,14 @@ def test_the_benchmark_runs_on_a_bare_machine(tiny_checkpoint):
         ["openvino fp32"],
     )
     assert eager["speedup"] == pytest.approx(baseline["median_ms"] / eager["median_ms"])
-    assert 0 < eager["error_m"] < 1e-2
+
+    # The two differ only in whose resize they use.
+    planner, errors = Planner.load(tiny_checkpoint, "cpu", "eager"), []
+    for scene in (synthetic_observation(seed, (320, 180)) for seed in range(report["runs"])):
+        resized = {
+            name: np.array(Image.fromarray(image).resize((112, 56), Image.Resampling.BICUBIC))
+            for name, image in scene.images.items()
+        }
+        pillows = planner.plan(replace(scene, images=resized))
+        errors.append(Deviation.between(planner.plan(scene), pillows).metres)
+    assert eager["error_m"] == pytest.approx(max(errors), abs=1e-4)
