@@ -10,6 +10,7 @@ from drivor_ros.core.settings import REQUIRED_INPUTS
 from drivor_ros.inputs.findings import Finding, Level
 
 _QUIET_FOR = 10.0  # seconds after a line before the same fault is logged again
+_LOGGED_AT_SOURCE = ("notice", "failed")
 _LOG_LEVELS = {Level.OK: logging.INFO, Level.WARN: logging.WARNING, Level.ERROR: logging.ERROR}
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Diagnostics:
         )
 
     def _log_changes(self, findings: Sequence[Finding], now: float) -> None:
-        findings = [f for f in findings if f.kind != "notice"]  # the planner logs those itself
+        findings = [f for f in findings if f.kind not in _LOGGED_AT_SOURCE]
         silent = [finding for finding in findings if finding.kind == "silent"]
         if len(silent) == len(REQUIRED_INPUTS):  # nothing is playing, and one line says it
             message = f"no input is coming; for example, {silent[0].message}"

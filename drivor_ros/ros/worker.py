@@ -1,6 +1,7 @@
 """The thread that owns the device. It plans the newest frame, and lets older ones go."""
 
 import gc
+import logging
 import threading
 import time
 from collections import deque
@@ -17,6 +18,8 @@ from drivor_ros.inputs.frame import BadImageError, Context, Decoder, Frame
 from drivor_ros.planning import Planner
 
 MAX_FAILURES_IN_A_ROW = 10
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,10 @@ class Worker:
                 failures_in_a_row += not isinstance(error, DrivorError)
                 if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
                     raise
-                self.findings = [Finding("model", "failed", Level.ERROR, f"a plan failed: {error}")]
+                failure = Finding("model", "failed", Level.ERROR, f"a plan failed: {error}")
+                if self.failed & (self.failed - 1) == 0:  # the 1st, 2nd, 4th, 8th...
+                    log.error("%s (%d so far)", failure.message, self.failed)
+                self.findings = [failure]
             else:
                 failures_in_a_row, self.findings = 0, flow_check.findings
 

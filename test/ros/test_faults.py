@@ -106,7 +106,7 @@ def test_route_acceleration_and_late_calibration(start_planner, probe):
     publish(probe, "camera/left/camera_info", camera_info(wide, "left", ROS_TYPES), LATCHED)
     static = publish(probe, "/tf_static", transforms({"left": wide}, types=ROS_TYPES), LATCHED)
     car.run_until(lambda: car.says("left", "coverage 100%") and car.status("left").level == b"\0")
-    assert "left: re-projected" in node.log
+    car.run_until(lambda: "left: re-projected" in node.log)
 
     static.publish(transforms({"left": NUPLAN_RIG["right"]}, types=ROS_TYPES))
     car.run_until(lambda: car.says("left", "swapped") and car.says("output", "withheld"))
@@ -130,7 +130,7 @@ def test_controller_outputs_follow_the_nodes_clock(start_planner, probe):
     car = Car(probe)
     timed = car.listen("timed_trajectory")
     car.connect()
-    car.run_until(lambda: timed and car.says("output", "nothing has come on /clock"))
+    car.run_until(lambda: timed and "nothing has come on /clock" in node.log)
 
     clock = probe.node.create_publisher(Clock, "/clock", 10)
 
@@ -177,7 +177,7 @@ def test_a_slow_model_takes_the_newest_frames_and_parameters_still_answer(
     start_planner, probe, tmp_path
 ):
     hold = tmp_path / "hold"
-    node = start_planner(command=[sys.executable, "-c", HINDERED, str(hold)])
+    node = start_planner(program=[sys.executable, "-c", HINDERED, str(hold)])
     car = Car(probe, camera_rate=30)
     car.connect()
     car.run_until(lambda: len(car.plans) >= 6)
