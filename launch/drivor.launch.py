@@ -45,9 +45,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
 
     nodes = [Node(executable="drivor_node", parameters=[typed], **ours)]
     if _flag(given, "sim"):
-        world = {
-            name: given[name] for name in ("seed", "lock_step", "camera_size") if name in given
-        }
+        world: dict[str, Any] = {"seed": int(given["seed"]), "lock_step": _flag(given, "lock_step")}
+        if "camera_size" in given:
+            world["camera_size"] = given["camera_size"]
         nodes.append(Node(executable="simulator_node", parameters=[world], **ours))
     if _flag(given, "rviz"):
         frame = values.get("vehicle_frame", Settings.vehicle_frame)

@@ -9,6 +9,8 @@ import pytest
 from car import Car
 from ros_fixtures import PATIENCE
 
+from drivor_ros.ros.message_types import message_class
+
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="there is no ros2 command")
 LAUNCH = ["ros2", "launch", "drivor_ros", "drivor.launch.py"]
 
@@ -60,3 +62,14 @@ def test_a_bad_argument_starts_nothing(ros, argument, reason):
     run = subprocess.run([*LAUNCH, argument], capture_output=True, text=True, timeout=PATIENCE)
     assert run.returncode
     assert reason in run.stdout + run.stderr
+
+
+def test_sim_starts_the_simulator_and_the_demo_model(probe, namespace):
+    plans = probe.listen(message_class("drivor_ros/msg/Candidates"), "drivor/candidates")
+    command = [*LAUNCH, "sim:=true", f"namespace:={namespace}", "camera_size:=[196, 112]"]
+    with subprocess.Popen(command, start_new_session=True) as launch:
+        try:
+            probe.spin_until(lambda: plans and plans[-1].velocity.x > 2, "the car to pull away")
+        finally:
+            os.killpg(launch.pid, signal.SIGINT)
+    assert plans[-1].command_source == "route"
