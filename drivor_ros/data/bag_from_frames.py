@@ -13,9 +13,9 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array, rotate
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.settings import Settings
-from drivor_ros.data.bag_writer import mcap_writer
 from drivor_ros.inputs.topic_names import camera_info_topic, image_topic
 from drivor_ros.outputs.bag_types import BagTypes
+from drivor_ros.outputs.bag_writer import mcap_writer
 from drivor_ros.outputs.fields import set_header, set_pose
 
 INDEX = "frames.json"
@@ -34,7 +34,7 @@ def write_frames_bag(folder: Path, path: Path) -> None:
         cameras = _read_json(folder / index["calibration"])["cameras"]
         with mcap_writer(path, types) as write:
             for topic, stamp, message in _messages(types, folder, index["frames"], cameras):
-                write(f"/{topic}", stamp, message)
+                write(topic, stamp, *types.serialised(message))
     except KeyError as error:
         raise DrivorError(f"{folder / INDEX} or its calibration lacks the key {error}") from None
     except (TypeError, ValueError, IndexError, OSError) as error:

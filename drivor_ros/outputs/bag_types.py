@@ -8,6 +8,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from drivor_ros.core.files import SHARE
 from drivor_ros.core.geometry import Array
+from drivor_ros.outputs.fields import SEQUENCE, Field
 
 _ZEROS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 
@@ -19,23 +20,33 @@ class BagTypes:
             self.store.register(get_types_from_msg(path.read_text(), f"drivor_ros/msg/{path.stem}"))
 
     def new(self, name: str) -> Any:
-        values = {field: self._default(*kind) for field, kind in self.store.fielddefs[name][1]}
+        values = {field: self._default(kind, length) for field, kind, length in self.fields(name)}
         if name == "geometry_msgs/msg/Quaternion":
             values["w"] = 1.0
         return self.store.types[name](**values)
 
+    def fields(self, name: str) -> list[Field]:
+        return [(field, *_describe(*node)) for field, node in self.store.fielddefs[name][1]]
+
     def octets(self, data: Array) -> Array:
         return np.ascontiguousarray(data).reshape(-1).view(np.uint8)
 
-    def _default(self, node: Nodetype, detail: Any) -> Any:
-        if node == Nodetype.NAME:
-            return self.new(detail)
-        if node == Nodetype.BASE:
-            return _ZEROS.get(detail[0], 0)
-        element, length = detail
-        length = length if node == Nodetype.ARRAY else 0
-        if element[0] == Nodetype.BASE and element[1][0] != "string":
-            return np.zeros(
-                length, {"byte": "uint8", "char": "uint8"}.get(element[1][0], element[1][0])
-            )
-        return [self._default(*element) for _ in range(length)]
+    def serialised(self, message: Any) -> tuple[str, bytes]:
+        """With its type, as a bag's writer takes it."""
+        return message.__msgtype__, self.store.serialize_cdr(message, message.__msgtype__).tobytes()
+
+    def _default(self, kind: str, length: int | None) -> Any:
+        if length is None:
+            return self.new(kind) if "/" in kind else _ZEROS.get(kind, 0)
+        if "/" in kind or kind == "string":
+            return [self._default(kind, None) for _ in range(length)]
+        return np.zeros(length, kind)
+
+
+def _describe(node: Nodetype, detail: Any) -> tuple[str, int | None]:
+    if node == Nodetype.NAME:
+        return detail, None
+    if node == Nodetype.BASE:
+        return {"byte": "uint8", "char": "uint8"}.get(detail[0], detail[0]), None
+    element, length = detail
+    return _describe(*element)[0], length if node == Nodetype.ARRAY else SEQUENCE

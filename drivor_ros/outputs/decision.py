@@ -1,6 +1,7 @@
 """Which candidate to publish, and how far that is from the one published before."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,12 +23,12 @@ class Decision:
     longitudinal_shift: float  # 0 where there is no earlier decision to compare with
     lateral_shift: float
 
-    @property
+    @cached_property
     def local_paths(self) -> Array:
         """(candidates, 9, 3) in the vehicle frame, from the pose at image time on."""
         return np.pad(self.plan.poses.astype(np.float64), ((0, 0), (1, 0), (0, 0)))
 
-    @property
+    @cached_property
     def world_paths(self) -> Array:
         """The same in the odometry's frame."""
         return to_world(self.context.motion.pose, self.local_paths)

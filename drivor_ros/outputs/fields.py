@@ -1,11 +1,15 @@
 """Makes messages of either library, and fills the fields that they all share."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import SECOND
+
+SEQUENCE = 0  # the length of an array field that has no fixed one
+# Name; a message type, `string` or a NumPy type; and the length, if it is an array.
+Field = tuple[str, str, int | None]
 
 
 class MessageTypes(Protocol):
@@ -14,15 +18,11 @@ class MessageTypes(Protocol):
     def new(self, name: str) -> Any:
         """A message such as `nav_msgs/msg/Path`, with every field at its default."""
 
+    def fields(self, name: str) -> list[Field]:
+        """In their order on the wire."""
+
     def octets(self, data: Array) -> Any:
         """An array's bytes as a `uint8[]` field takes them."""
-
-
-def sized(items: list[Any], length: int, make: Callable[[], Any]) -> list[Any]:
-    """Grows or shrinks a kept list. Refilling messages is ten times cheaper than making them."""
-    del items[length:]
-    items.extend(make() for _ in range(length - len(items)))
-    return items
 
 
 def set_time(time: Any, nanoseconds: int) -> None:

@@ -1,82 +1,58 @@
 """A decision as a MarkerArray in the vehicle's frame, which needs no TF tree to be seen."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drivor_ros.core import vehicle
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.palette import WINNER, rank_colours
 from drivor_ros.core.settings import Settings
+from drivor_ros.outputs.cdr import Many, Serialiser, Values
 from drivor_ros.outputs.decision import Decision
-from drivor_ros.outputs.fields import MessageTypes, set_pose, set_time, sized
+from drivor_ros.outputs.topics import TOPICS
+from drivor_ros.outputs.values import header, named, pose
 
 _CUBE, _LINE_STRIP, _TEXT = 1, 4, 9
 _DELETE_ALL = 3
 _GREY, _WHITE = (150, 156, 168), (255, 255, 255)
 
 
-class Markers:
-    """Kept and refilled, as PlanMessages' are. Every plan replaces every marker."""
+def markers(serialiser: Serialiser, decision: Decision, settings: Settings) -> bytes:
+    """Every plan replaces every marker."""
+    plan, paths = decision.plan, decision.local_paths
+    axle = np.array([*settings.rear_axle_offset, 0.0])
 
-    def __init__(self, types: MessageTypes, settings: Settings) -> None:
-        self._types, self._axle = types, settings.rear_axle_offset
-        self._header = types.new("std_msgs/msg/Header")
-        self._header.frame_id = settings.vehicle_frame
-        self._array = types.new("visualization_msgs/msg/MarkerArray")
-        self._candidates: list[Any] = []
-        self._winner = self._marker("winner", _LINE_STRIP, (0.3, 0.0, 0.0), WINNER, (0.0, 0.05))
-        size = (vehicle.LENGTH, vehicle.WIDTH, vehicle.HEIGHT)
-        self._body = self._marker(
-            "vehicle", _CUBE, size, _GREY, (vehicle.CENTRE, vehicle.HEIGHT / 2)
-        )
-        self._body.color.a = 0.35
-        self._label = self._marker(
-            "label", _TEXT, (0.0, 0.0, 0.8), _WHITE, (0.0, vehicle.HEIGHT + 0.7)
-        )
+    def marker(namespace: str, kind: int, scale: ArrayLike, forward: float, up: float) -> Values:
+        return {
+            "header": header(decision.context.stamp, settings.vehicle_frame),
+            "ns": namespace,
+            "type": kind,
+            "pose": pose(axle + np.array([forward, 0.0, 0.0]), up),
+            "scale": named("xyz", scale),
+        }
 
-    def build(self, decision: Decision) -> Any:
-        plan, paths = decision.plan, decision.local_paths[..., :2]
-        set_time(self._header.stamp, decision.context.stamp)
-        lines = sized(self._candidates, len(paths), self._new_candidate)
-        colours = (rank_colours(plan) / 255).tolist()
-        for index, line in enumerate(lines):
-            line.id = index
-            line.color.r, line.color.g, line.color.b = colours[index]
-            self._fill_line(line, paths[index])
-        self._fill_line(self._winner, paths[decision.chosen])
-        self._label.text = f"{plan.profile.name}: {plan.scores[decision.chosen]:.2f}"
-        self._array.markers = [*lines, self._winner, self._body, self._label]
-        return self._array
+    lines = marker("candidates", _LINE_STRIP, (0.06, 0, 0), 0.0, 0.0)
+    lines |= {"id": np.arange(len(paths)), "color": _colour(rank_colours(plan)), **_line(paths)}
+    winner = marker("winner", _LINE_STRIP, (0.3, 0, 0), 0.0, 0.05)
+    winner |= {"color": _colour(WINNER), **_line(paths[decision.chosen])}
+    size = (vehicle.LENGTH, vehicle.WIDTH, vehicle.HEIGHT)
+    body = marker("vehicle", _CUBE, size, vehicle.CENTRE, vehicle.HEIGHT / 2)
+    body["color"] = _colour(_GREY, 0.35)
+    label = marker("label", _TEXT, (0, 0, 0.8), 0.0, vehicle.HEIGHT + 0.7)
+    label["color"] = _colour(_WHITE)
+    label["text"] = f"{plan.profile.name}: {plan.scores[decision.chosen]:.2f}"
+    everything = [Many(len(paths), lines), *(Many(1, one) for one in (winner, body, label))]
+    return serialiser.one(TOPICS["markers"], {"markers": everything})
 
-    def cleared(self) -> Any:
-        marker = self._types.new("visualization_msgs/msg/Marker")
-        marker.header, marker.action = self._header, _DELETE_ALL
-        self._array.markers = [marker]
-        return self._array
 
-    def _new_candidate(self) -> Any:
-        return self._marker("candidates", _LINE_STRIP, (0.06, 0.0, 0.0), _WHITE, (0.0, 0.0))
+def no_markers(serialiser: Serialiser, settings: Settings) -> bytes:
+    erase = {"header": header(0, settings.vehicle_frame), "action": _DELETE_ALL}
+    return serialiser.one(TOPICS["markers"], {"markers": Many(1, erase)})
 
-    def _marker(
-        self,
-        namespace: str,
-        kind: int,
-        scale: Sequence[float],
-        colour: Sequence[int],
-        forward_and_up: tuple[float, float],
-    ) -> Any:
-        marker = self._types.new("visualization_msgs/msg/Marker")
-        marker.header, marker.ns, marker.type = self._header, namespace, kind
-        forward, up = forward_and_up
-        set_pose(marker.pose, (self._axle[0] + forward, self._axle[1], 0.0), up)
-        marker.scale.x, marker.scale.y, marker.scale.z = scale
-        marker.color.r, marker.color.g, marker.color.b = np.divide(colour, 255).tolist()
-        marker.color.a = 1.0
-        return marker
 
-    def _fill_line(self, line: Any, path: Array) -> None:
-        points = sized(line.points, len(path), lambda: self._types.new("geometry_msgs/msg/Point"))
-        for point, position in zip(points, path.tolist(), strict=True):
-            point.x, point.y = position
+def _line(paths: Array) -> Values:
+    return {"points": Many(paths.shape[-2], named("xy", paths))}
+
+
+def _colour(rgb: ArrayLike, opacity: float = 1.0) -> Values:
+    return named("rgb", np.divide(rgb, 255)) | {"a": opacity}

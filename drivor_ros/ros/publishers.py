@@ -7,53 +7,59 @@ from rclpy.node import Node
 
 from drivor_ros.core.rig import Rig
 from drivor_ros.core.settings import Settings
-from drivor_ros.outputs import autoware
+from drivor_ros.outputs import autoware, plan_messages
+from drivor_ros.outputs.cdr import Serialiser
 from drivor_ros.outputs.decision import Decision
 from drivor_ros.outputs.fields import image_message
-from drivor_ros.outputs.markers import Markers
-from drivor_ros.outputs.plan_messages import PlanMessages
+from drivor_ros.outputs.markers import markers, no_markers
 from drivor_ros.outputs.topics import TOPICS
 from drivor_ros.planning.drawing import as_images, draw_overlay, ego_caption
 from drivor_ros.ros.message_types import RosTypes, message_class
 from drivor_ros.ros.worker import Result
 
 _DEPTHS = {"candidate_paths": 64, "overlay": 1}
+_FOR_CONTROLLERS = {
+    "timed_trajectory": plan_messages.timed_trajectory,
+    "autoware/trajectory": autoware.trajectory,
+    "autoware/candidates": autoware.candidates,
+}
 
 
 class Publishers:
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._types, self._vehicle_frame = RosTypes(), settings.vehicle_frame
-        self._plans, self._markers = PlanMessages(self._types), Markers(self._types, settings)
-        self._autoware = autoware.AutowareMessages(self._types) if settings.autoware else None
+        self._types, self._settings = RosTypes(), settings
+        self._serialiser = Serialiser(self._types)
         self._publishers = {
-            name: node.create_publisher(
-                message_class(type_name), f"~/{name}", _DEPTHS.get(name, 10)
-            )
-            for name, type_name in (TOPICS | (autoware.TOPICS if self._autoware else {})).items()
+            name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTHS.get(name, 10))
+            for name, kind in (TOPICS | (autoware.TOPICS if settings.autoware else {})).items()
         }
 
     def for_controllers(self, decision: Decision, in_time: Callable[[], bool]) -> None:
         """`in_time` is asked just before each message goes."""
-        self._send("timed_trajectory", lambda: self._plans.timed_trajectory(decision), in_time)
-        if messages := self._autoware:
-            self._send("autoware/trajectory", lambda: messages.trajectory(decision), in_time)
-            self._send("autoware/candidates", lambda: messages.candidates(decision), in_time)
+        for name, build in _FOR_CONTROLLERS.items():
+            if publisher := self._heard(name):
+                message = build(self._serialiser, decision)
+                if in_time():
+                    publisher.publish(message)
 
     def trajectory(self, decision: Decision) -> None:
-        self._send("trajectory", lambda: self._plans.trajectory(decision))
+        if publisher := self._heard("trajectory"):
+            publisher.publish(plan_messages.trajectory(self._serialiser, decision))
 
     def for_display(self, decision: Decision, result: Result, rig: Rig, age: float) -> None:
-        self._send(
-            "candidates", lambda: self._plans.candidates(decision, result.planning_time, age)
-        )
-        self._send("markers", lambda: self._markers.build(decision))
-        if (paths := self._publishers["candidate_paths"]).get_subscription_count():
-            for path in self._plans.candidate_paths(decision):
-                paths.publish(path)
-        self._send("overlay", lambda: self._overlay(decision, result, rig))
+        serialiser, planning_time = self._serialiser, result.planning_time
+        if publisher := self._heard("candidates"):
+            publisher.publish(plan_messages.candidates(serialiser, decision, planning_time, age))
+        if publisher := self._heard("markers"):
+            publisher.publish(markers(serialiser, decision, self._settings))
+        if publisher := self._heard("candidate_paths"):
+            for path in plan_messages.candidate_paths(serialiser, decision):
+                publisher.publish(path)
+        if publisher := self._heard("overlay"):
+            publisher.publish(self._overlay(decision, result, rig))
 
     def clear_markers(self) -> None:
-        self._send("markers", self._markers.cleared)
+        self._publishers["markers"].publish(no_markers(self._serialiser, self._settings))
 
     def _overlay(self, decision: Decision, result: Result, rig: Rig) -> Any:
         context = decision.context
@@ -61,13 +67,9 @@ class Publishers:
         picture = draw_overlay(
             as_images(result.pictures), rig, decision.plan, decision.chosen, caption
         )
-        return image_message(self._types, picture, context.stamp, self._vehicle_frame)
+        return image_message(self._types, picture, context.stamp, self._settings.vehicle_frame)
 
-    def _send(
-        self, name: str, build: Callable[[], Any], in_time: Callable[[], bool] = lambda: True
-    ) -> None:
-        publisher = self._publishers[name]
-        if publisher.get_subscription_count():
-            message = build()
-            if in_time():
-                publisher.publish(message)
+    def _heard(self, name: str) -> Any:
+        """The topic's publisher, if it has one and somebody listens."""
+        publisher = self._publishers.get(name)
+        return publisher if publisher and publisher.get_subscription_count() else None

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 from rosbags.interfaces import (
-    Connection,
     Qos,
     QosDurability,
     QosHistory,
@@ -15,16 +14,13 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import StoragePlugin, Writer
 
-from drivor_ros.core.files import atomic_path
 from drivor_ros.outputs.bag_types import BagTypes
+from drivor_ros.outputs.bag_writer import bag_writer
 from drivor_ros.sim.cameras import Cameras
 from drivor_ros.sim.episode import Episode
 from drivor_ros.sim.messages import FIRST_STAMP, LATCHED, STEP, SensorMessages
 from drivor_ros.sim.policies import Policy, drive
-
-_BAG_VERSION: Final = 8  # the newest that Humble reads
 
 
 def record_drive(
@@ -40,25 +36,14 @@ def record_drive(
     types, console = BagTypes(), Console(stderr=True)
     messages = SensorMessages(types, cameras, compressed)
     with (
-        atomic_path(path) as partial,
-        Writer(partial, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as bag,
+        bag_writer(path, types, lambda topic: [_qos(topic)]) as record,
         Progress(console=console, disable=not console.is_terminal) as progress,
     ):
-        connections: dict[str, Connection] = {
-            topic: bag.add_connection(
-                f"/{topic.lstrip('/')}",
-                kind,
-                typestore=types.store,
-                offered_qos_profiles=[_qos(topic)],
-            )
-            for topic, kind in messages.topics.items()
-        }
         task, stamp = progress.add_task("Recording", total=1.0), FIRST_STAMP
 
         def write(batch: Iterable[tuple[str, Any]]) -> None:
             for topic, message in batch:
-                data = types.store.serialize_cdr(message, messages.topics[topic])
-                bag.write(connections[topic], stamp, data)
+                record(topic, stamp, *types.serialised(message))
 
         write(messages.of_town(episode, stamp))
         for _ in drive(episode, policy, interval):

@@ -10,9 +10,11 @@ from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.frame import Context
 from drivor_ros.inputs.odometry import Motion
 from drivor_ros.inputs.stamps import stamp_of
+from drivor_ros.outputs import plan_messages
+from drivor_ros.outputs.cdr import Serialiser
 from drivor_ros.outputs.decision import decide
-from drivor_ros.outputs.markers import Markers
-from drivor_ros.outputs.plan_messages import PlanMessages
+from drivor_ros.outputs.markers import markers
+from drivor_ros.outputs.topics import TOPICS
 
 
 def context_at(seconds):
@@ -29,6 +31,11 @@ def plan_of(*lanes):
     return Plan(poses, np.log(p / (1 - p)), PROFILES["balanced"])
 
 
+def read(topic, message):
+    return BAG_TYPES.store.deserialize_cdr(message, TOPICS[topic])
+
+
+SERIALISER = Serialiser(BAG_TYPES)
 FIRST = decide(context_at(0), plan_of((0, 0.9, 0.9), (1, 0.895, 0.9)))
 SWAPPED = plan_of((1, 0.9, 0.9), (0, 0.895, 0.9))
 
@@ -66,9 +73,9 @@ def position(pose):
 
 
 def test_paths_start_at_the_image_time_pose_in_the_odometrys_frame():
-    messages, decision = PlanMessages(BAG_TYPES), decide(context_at(0.15), SWAPPED)
-    messages.candidates(FIRST)
-    path = messages.trajectory(decision)
+    decision = decide(context_at(0.15), SWAPPED)
+    plan_messages.trajectory(SERIALISER, FIRST)
+    path = read("trajectory", plan_messages.trajectory(SERIALISER, decision))
     assert [stamp_of(stamped) for stamped in path.poses] == [
         nanoseconds(100.15 + k / 2) for k in range(9)
     ]
@@ -78,14 +85,14 @@ def test_paths_start_at_the_image_time_pose_in_the_odometrys_frame():
         (499_999, 5_400_041.5, 40), abs=1e-6, rel=0
     )
     assert (
-        messages.candidate_paths(decision)[-1]
-        == messages.candidates(decision).candidates[0].path
+        read("candidate_paths", plan_messages.candidate_paths(SERIALISER, decision)[-1])
+        == read("candidates", plan_messages.candidates(SERIALISER, decision)).candidates[0].path
         == path
     )
 
 
 def test_the_timed_trajectory_starts_there_too():
-    points = PlanMessages(BAG_TYPES).timed_trajectory(FIRST).points
+    points = read("timed_trajectory", plan_messages.timed_trajectory(SERIALISER, FIRST)).points
     assert [p.time_from_start.sec * 10**9 + p.time_from_start.nanosec for p in points] == list(
         range(0, 41 * 10**8, 10**8)
     )
@@ -98,11 +105,8 @@ def test_the_timed_trajectory_starts_there_too():
     assert points[10].pose.position.y == pytest.approx(5_400_010, abs=1e-6, rel=0)
 
 
-def test_markers_stay_near_the_origin_and_serialise():
-    array = Markers(BAG_TYPES, Settings(rear_axle_offset=(-1.4, 0.0))).build(FIRST)
-    array = BAG_TYPES.store.deserialize_cdr(
-        BAG_TYPES.store.serialize_cdr(array, array.__msgtype__), array.__msgtype__
-    )
+def test_markers_stay_near_the_origin():
+    array = read("markers", markers(SERIALISER, FIRST, Settings(rear_axle_offset=(-1.4, 0.0))))
     assert len({(marker.ns, marker.id) for marker in array.markers}) == len(array.markers) == 5
     winner = next(marker for marker in array.markers if marker.ns == "winner")
     assert (winner.header.frame_id, winner.pose.position.x, winner.points[-1].x) == (

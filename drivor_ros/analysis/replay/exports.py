@@ -16,10 +16,12 @@ from drivor_ros.core.profiles import SUBSCORES
 from drivor_ros.core.records import POSE_INTERVAL, SECOND
 from drivor_ros.core.rig import Rig
 from drivor_ros.data.bag_drive import Drive
-from drivor_ros.data.bag_writer import mcap_writer
+from drivor_ros.outputs import plan_messages
 from drivor_ros.outputs.bag_types import BagTypes
-from drivor_ros.outputs.markers import Markers
-from drivor_ros.outputs.plan_messages import PlanMessages
+from drivor_ros.outputs.bag_writer import mcap_writer
+from drivor_ros.outputs.cdr import Serialiser
+from drivor_ros.outputs.markers import markers
+from drivor_ros.outputs.topics import TOPICS
 from drivor_ros.outputs.video import video_writer
 from drivor_ros.planning.drawing import TILE, draw_overlay, ego_caption
 
@@ -46,20 +48,23 @@ def table_writer(path: Path) -> Writer:
 def plans_bag_writer(path: Path, drive: Drive) -> Writer:
     """Recorded at the times of the source bag, so that the two play side by side."""
     types = BagTypes()
-    plans, markers = PlanMessages(types), Markers(types, drive.settings)
+    serialiser = Serialiser(types)
     with mcap_writer(path, types) as record:
 
         def write(moment: Moment) -> None:
             decision, time = moment.decision, drive.bag.start + round(moment.time * SECOND)
-            record("/drivor/trajectory", time, plans.trajectory(decision))
+
+            def send(name: str, *messages: bytes) -> None:
+                for message in messages:
+                    record(f"drivor/{name}", time, TOPICS[name], message)
+
+            send("trajectory", plan_messages.trajectory(serialiser, decision))
             if not decision.context.fault:
-                record("/drivor/timed_trajectory", time, plans.timed_trajectory(decision))
-            record(
-                "/drivor/candidates", time, plans.candidates(decision, moment.entry.planning_time)
-            )
-            record("/drivor/markers", time, markers.build(decision))
-            for candidate in plans.candidate_paths(decision):
-                record("/drivor/candidate_paths", time, candidate)
+                send("timed_trajectory", plan_messages.timed_trajectory(serialiser, decision))
+            planning_time = moment.entry.planning_time
+            send("candidates", plan_messages.candidates(serialiser, decision, planning_time))
+            send("markers", markers(serialiser, decision, drive.settings))
+            send("candidate_paths", *plan_messages.candidate_paths(serialiser, decision))
 
         yield write
 
