@@ -37,17 +37,18 @@ def draw_overlay(
 ) -> Array:
     """Left, front and right on top; below, the winner's scores, the rear and a bird's-eye view."""
     chosen = plan.chosen if chosen is None else chosen
-    views = {name: cv2.resize(images[name], TILE) for name in CAMERAS}
+    canvas = np.empty((2 * TILE[1], 3 * TILE[0], 3), np.uint8)
+    tiles = [tile for row in np.vsplit(canvas, 2) for tile in np.hsplit(row, 3)]
+    views = dict(zip(("left", "front", "right", "scores", "back", "above"), tiles, strict=True))
     paths = _paths(plan, steps=3)
-    for name, view in views.items():
+    for name in CAMERAS:
+        view = cv2.resize(images[name], TILE, views[name])
         _draw_in_camera(view, rig[name].resized(*TILE), paths, plan, chosen)
         cv2.rectangle(view, (0, 0), (62, 24), _BACKGROUND, cv2.FILLED)
         _write(view, name, 8, 17)
-    top = cv2.hconcat([views["left"], views["front"], views["right"]])
-    bottom = cv2.hconcat(
-        [_scores(plan, chosen, caption), views["back"], draw_birds_eye(plan, chosen)]
-    )
-    return cv2.vconcat([top, bottom])
+    views["scores"][:] = _scores(plan, chosen, caption)
+    views["above"][:] = draw_birds_eye(plan, chosen)
+    return canvas
 
 
 def draw_birds_eye(plan: Plan, chosen: int, size: tuple[int, int] = TILE) -> Array:

@@ -30,8 +30,9 @@ def preprocess(observation: Observation, config: ModelConfig, device: torch.devi
         if camera is not None:
             camera = camera.resized(image.shape[1], image.shape[0])
         convert = _conversion(camera, config.rig[name], config.image_size, device)
-        pictures.append(convert(_upload(image, device).permute(2, 0, 1)[None]))
-    return torch.cat(pictures)
+        pictures.append(convert(_upload(image, device).permute(2, 0, 1)[None])[0].permute(1, 2, 0))
+    # Colours stay side by side in memory, which is how OpenVINO, OpenCV and cuDNN read them.
+    return torch.stack(pictures).permute(0, 3, 1, 2)
 
 
 def _checked(name: str, image: Array) -> Array:
