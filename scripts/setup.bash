@@ -1,10 +1,15 @@
 # Sourced by scripts/env. Installs and builds whatever is missing or stale, then sources it.
-# Uses the sourced ROS 2 if there is one, and ROS 2 Jazzy from pip if not.
+# Uses the sourced ROS 2 if there is one, and ROS 2 from pip if not: DRIVOR_ROS_FROM_PIP says which.
 
 venv=$root/.venv
 workspace=$root/.colcon
 if [ -z "$ROS_DISTRO" ] || [ -n "$DRIVOR_ROS_FROM_PIP" ]; then
-  export DRIVOR_ROS_FROM_PIP=1
+  export DRIVOR_ROS_FROM_PIP=${DRIVOR_ROS_FROM_PIP:-jazzy}
+  case $DRIVOR_ROS_FROM_PIP in
+    jazzy) ;;
+    kilted) workspace=$root/.colcon/kilted_from_pip venv=$workspace/venv ;;
+    *) echo "DRIVOR_ROS_FROM_PIP must be jazzy or kilted, not $DRIVOR_ROS_FROM_PIP" >&2; exit 2 ;;
+  esac
 else
   venv=$root/.colcon/$ROS_DISTRO/venv
   workspace=$root/.colcon/$ROS_DISTRO
@@ -27,9 +32,14 @@ install_python_packages() {
   local options=()
   if [ -n "$DRIVOR_ROS_FROM_PIP" ]; then
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
-    options+=(-r "$root/scripts/ros-from-pip.txt")
-    # The pins are CI's, and hold for its Python only.
-    [ ! -d "$venv/lib/python3.11" ] || options+=(-c "$root/scripts/pins.txt")
+    if [ "$DRIVOR_ROS_FROM_PIP" = jazzy ]; then
+      options+=(-r "$root/scripts/ros-from-pip.txt")
+      # The pins are CI's, and hold for its Python only.
+      [ ! -d "$venv/lib/python3.11" ] || options+=(-c "$root/scripts/pins.txt")
+    else  # Kilted has dropped two CMake modules, and split a package
+      mapfile -t options < <(sed -e /-cmake-module/d -e s/jazzy/kilted/ "$root/scripts/ros-from-pip.txt")
+      options+=(ros-kilted-ament-cmake-ros-core)
+    fi
   else
     [ -x "$venv/bin/pip" ] || python3 -m venv --system-site-packages "$venv"
     options+=(colcon-common-extensions)
