@@ -39,7 +39,7 @@ def patch_hints(episode: Episode, config: ModelConfig) -> Array:
 def scene_hints(episode: Episode) -> Array:
     """The route's shape, the next junction, and the nearest road user in each of three lanes."""
     route, here = episode.town.route, float(episode.town.route.measure(episode.pose)[0])
-    stretch = [s for s in episode.town.stretches if s.start <= max(here, 0.0)][-1]
+    stretch = episode.town.stretch_at(here)
     to_junction = stretch.end - here if stretch.junction else math.inf
     ahead = to_local(episode.pose, route.poses(here + _ROUTE_AHEAD))
     shape = np.stack([ahead[:, 1] / (0.7 + _ROUTE_AHEAD / 12), 5 * ahead[:, 2]], 1)

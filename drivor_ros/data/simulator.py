@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivor_ros.core.geometry import Array, to_local
+from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import POSES, Observation
+from drivor_ros.data.extras import draw_extras
 from drivor_ros.data.hints import patch_hints, scene_hints
 from drivor_ros.data.sample import Sample
 from drivor_ros.model.config import ModelConfig
@@ -20,7 +21,7 @@ from drivor_ros.sim.expert import MAX_POSES, blind_plan, expert_plan
 _BOLDNESS = (0.0, -1.0, 1.0)  # the last sets the progress that earns full marks
 _EXAM_INTERVAL = 4  # steps
 _TOP_SPEED = 14.0
-_ROUTINE = 0.2  # the chance that an uneventful moment is sampled
+_ROUTINE, _MOST_OFTEN = 0.25, 0.6  # the chances that a dull and a tense moment are sampled
 _ALARMING_BRAKING = (1.0, 3.5)  # m/s²
 _ALERT_SECONDS = 6.0
 
@@ -65,7 +66,7 @@ def careless_drive(seed: int, config: ModelConfig) -> Iterator[Sample]:
     while not episode.outcome:
         advice, guess = expert_plan(episode, 1.0), blind_plan(episode)
         surprise = max(_interest(episode, advice, guess) - _ROUTINE, 0.0)
-        for _ in range(rng.poisson(surprise * (5.0 if _rarity_ahead(episode) else 0.5))):
+        for _ in range(rng.poisson(1.3 * surprise)):
             yield _lesson(episode, config, rng)
         braking = 2 * (episode.state[SPEED] - advice[1, 0])  # over the first second
         if braking > alarming:
@@ -76,28 +77,22 @@ def careless_drive(seed: int, config: ModelConfig) -> Iterator[Sample]:
 def _lesson(
     episode: Episode, config: ModelConfig, rng: np.random.Generator, seen: Observation | None = None
 ) -> Sample:
-    """With pictures already `seen`, the ego is left where they were taken."""
+    """With pictures already `seen`, the ego is left where they were taken, and nobody is added."""
     true_state = episode.state
     _unsettle(episode, rng, move=not seen)
-    seen = replace(seen, ego=episode.ego) if seen else _cameras(config.image_size).observe(episode)
-    hints = patch_hints(episode, config), scene_hints(episode)
-    sample = replace(_labelled(episode, seen), patch_hints=hints[0], scene_hints=hints[1])
+    with episode.joined_by(() if seen else draw_extras(episode, rng)):
+        seen = seen or _cameras(config.image_size).observe(episode)
+        hints = patch_hints(episode, config), scene_hints(episode)
+        labelled = _labelled(episode, replace(seen, ego=episode.ego))
     episode.state = true_state
-    return sample
+    return replace(labelled, patch_hints=hints[0], scene_hints=hints[1])
 
 
 def _interest(episode: Episode, advice: Array, guess: Array) -> float:
     forward, aside, _ = np.abs(advice - guess).mean(0)
     turning = abs(advice[-1, 2]) > 0.7
-    chance = min(_ROUTINE + 0.25 * turning + forward / 8 + aside / 2, 0.85)
+    chance = min(_ROUTINE + 0.15 * turning + forward / 12 + aside / 2, _MOST_OFTEN)
     return float(chance * (0.4 if episode.state[SPEED] < 0.5 else 1.0))
-
-
-def _rarity_ahead(episode: Episode) -> bool:
-    """Pedestrians and obstacles are small in a picture, and in few samples."""
-    rare = [a.pose for a in episode.actors if a.is_obstacle or a.kind == "pedestrian"]
-    x, y, _ = to_local(episode.pose, np.reshape(rare, (-1, 3))).T
-    return bool(((x > 0) & (x < 35) & (np.abs(y) < 6)).any())
 
 
 def _unsettle(episode: Episode, rng: np.random.Generator, move: bool) -> None:

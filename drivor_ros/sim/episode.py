@@ -1,9 +1,10 @@
 """One seeded drive through one town."""
 
+import contextlib
 import itertools
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ class Episode:
         self.state = np.array([*self.town.route.poses(self.town.start), speed, 0.0, 0.0])
         self._stage = Stage(self.town, self._traffic, self.town.start + vehicle.FRONT, speed)
         self.situations, self._scripts = cast(self._stage, rng)
+        self._extras: Sequence[Actor] = ()
         self._forecast: tuple[list[Actor], Array] | None = None
         self._tick()
 
@@ -82,7 +84,7 @@ class Episode:
 
     @property
     def actors(self) -> list[Actor]:
-        return [*self._traffic.vehicles.values(), *self._stage.props.values()]
+        return [*self._traffic.vehicles.values(), *self._stage.props.values(), *self._extras]
 
     def forecast(self) -> tuple[list[Actor], Array]:
         """The actors nearby, and their poses (A, 81, 3) over the next 8 s.
@@ -126,6 +128,17 @@ class Episode:
         if not np.isfinite(state).all():
             raise DrivorError(f"a displacement must be finite, not {(aside, turn, speed)}")
         self.state = state
+
+    @contextlib.contextmanager
+    def joined_by(self, extras: Sequence[Actor]) -> Iterator[None]:
+        """For a look and a plan, not for a step: the traffic does not know of them."""
+        before, self._extras = self._forecast, extras
+        if extras:
+            self._forecast = None
+        try:
+            yield
+        finally:
+            self._extras, self._forecast = (), before
 
     def _tick(self) -> None:
         for script in self._scripts:

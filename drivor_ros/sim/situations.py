@@ -15,6 +15,8 @@ from drivor_ros.sim.town import SHOULDER, Stretch, Town
 from drivor_ros.sim.traffic import Driver, Traffic
 
 Script = Iterator[None]
+CONES = ((10, -1.5), (8.5, -0.7), (7, 0.0), (5.5, 0.7), (3, 0.7), (0.3, 0.7))  # back, aside
+ROOM_AFTER_ROADBLOCK = 48.0  # to pull back in before the junction
 
 
 @dataclass
@@ -97,7 +99,7 @@ def stopped_vehicle(stage: Stage, stretch: Stretch, rng: np.random.Generator) ->
 
 def cones(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> Script:
     spot = _roadblock_spot(stage, stretch, rng)
-    for back, aside in [(10, -1.5), (8.5, -0.7), (7, 0.0), (5.5, 0.7), (3, 0.7), (0.3, 0.7)]:
+    for back, aside in CONES:
         stage.place("cone", spot - back, aside)
     _block(stage, stretch, spot, 10.5)
     yield
@@ -107,9 +109,7 @@ def pedestrian(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> Scri
     """Waits at the kerb and steps out when the ego has just enough time to stop."""
     start, end = _span(stage, stretch)
     spot, speed = rng.uniform(start + 40, end - 15), rng.uniform(1.2, 1.7)
-    right = -(LANE_WIDTH / 2 + SHOULDER + 0.9)
-    left = (2 * stretch.street.lanes - 1) * LANE_WIDTH - right
-    origin, target = (left, right - 1) if rng.random() < 0.3 else (right, left + 1)
+    origin, target = crossing(stretch, rng)
     warning = abs(origin) / speed + rng.uniform(0.2, 1.2)
 
     walker = stage.place("pedestrian", spot, origin)
@@ -123,6 +123,13 @@ def pedestrian(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> Scri
         stage.traffic.give_way(way[max(step - 5, 0) : step + 40 : 5, :2])
         yield
     stage.props[walker.name] = replace(walker, pose=tuple(way[-1]))
+
+
+def crossing(stretch: Stretch, rng: np.random.Generator) -> tuple[float, float]:
+    """How far left of the route a pedestrian starts and ends."""
+    right = -(LANE_WIDTH / 2 + SHOULDER + 0.9)
+    left = (2 * stretch.street.lanes - 1) * LANE_WIDTH - right
+    return (left, right - 1) if rng.random() < 0.3 else (right, left + 1)
 
 
 def close_follower(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> Script:
@@ -231,8 +238,8 @@ def _wait_ahead(
 
 
 def _roadblock_spot(stage: Stage, stretch: Stretch, rng: np.random.Generator) -> float:
-    """Leaves room to pull out before it, and to pull back in before the junction."""
-    return min(_span(stage, stretch)[0] + rng.uniform(54, 68), stretch.end - 48)
+    """Leaves room to pull out before it."""
+    return min(_span(stage, stretch)[0] + rng.uniform(54, 68), stretch.end - ROOM_AFTER_ROADBLOCK)
 
 
 def _block(stage: Stage, stretch: Stretch, spot: float, length: float) -> None:

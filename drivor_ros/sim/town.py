@@ -64,6 +64,10 @@ class Town:
             stretches.append(Stretch(street, start, end, junction))
         return stretches
 
+    def stretch_at(self, along: float) -> Stretch:
+        """A junction counts as part of the stretch that leads to it."""
+        return [stretch for stretch in self.stretches if stretch.start <= max(along, 0.0)][-1]
+
     @cached_property
     def road(self) -> shapely.Polygon:
         """From kerb to kerb. Streets never close a loop, so it has no holes."""

@@ -6,6 +6,7 @@ import pytest
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.profiles import COMFORT
+from drivor_ros.data.extras import draw_extras
 from drivor_ros.data.hints import patch_hints
 from drivor_ros.data.labels import judge
 from drivor_ros.data.sample import PATCH_HINTS, SCENE_HINTS, Sample
@@ -16,6 +17,7 @@ from drivor_ros.oracle import Scene
 from drivor_ros.sim.actors import Actor
 from drivor_ros.sim.cameras import Cameras
 from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.expert import expert_plan
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +71,20 @@ def test_the_careless_driver_meets_closer_calls_than_the_expert(tiny_config):
 
     careless, expert = (drive(5000, tiny_config) for drive in (careless_drive, lesson_drive))
     assert braking(careless) > braking(expert) + 0.5
+
+
+def test_extras_change_the_pictures_and_the_advice_and_then_are_gone():
+    episode, cameras, rng = Episode(5000), Cameras((196, 112)), np.random.default_rng(0)
+    episode.displace(speed=8.0)
+    picture, advice = cameras.observe(episode).images["front"], expert_plan(episode)
+    seen = slowed = 0
+    for extras in filter(None, (draw_extras(episode, rng) for _ in range(300))):
+        with episode.joined_by(extras):
+            seen += (cameras.observe(episode).images["front"] != picture).any()
+            slowed += expert_plan(episode)[-1, 0] < advice[-1, 0] - 3
+    assert min(seen, slowed) >= 5
+    np.testing.assert_equal(cameras.observe(episode).images["front"], picture)
+    np.testing.assert_equal(expert_plan(episode), advice)
 
 
 def test_without_a_map_only_comfort_is_judged(lessons):
