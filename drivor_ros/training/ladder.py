@@ -17,6 +17,9 @@ _METRES = np.arange(72.0)
 _TIMES = POSE_INTERVAL * np.arange(1, POSES + 1)
 _ALONG, _ASIDE, _ASKEW = 2.0, 3.0, 6.0  # the cost of a metre, a metre and a radian
 _KNOWN_BEYOND = 3.0
+# A cautious profile takes the slowest candidate when in doubt. At walking pace that one must
+# therefore move on when the doubt is slight, or the vehicle would never leave a junction.
+_LOWEST_AT_REST, _WALKING_PACE = 0.3, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +27,22 @@ class DrivenPath:
     poses: Array  # (metres, 3) at each metre, running straight on past its end
     length: float
     distances: Array  # (drivers, 8) along it
+    speed: float  # at its start
 
     @classmethod
-    def of(cls, futures: Array) -> "DrivenPath":
+    def of(cls, futures: Array, speed: float) -> "DrivenPath":
         from_origin = np.pad(futures, ((0, 0), (1, 0), (0, 0)))
         steps = np.linalg.norm(np.diff(from_origin[..., :2], axis=1, prepend=0), axis=2)
         arcs = steps.cumsum(1)
         longest = arcs[:, -1].argmax()
         arc, poses = arcs[longest], from_origin[longest]
         beyond = np.maximum(_METRES - arc[-1], 0.0)
-        return cls(_along(poses, arc, _METRES, beyond, 0.0), arc[-1], arcs[:, 1 : POSES + 1])
+        path = _along(poses, arc, _METRES, beyond, 0.0)
+        return cls(path, arc[-1], arcs[:, 1 : POSES + 1], speed)
 
-    def decoys(self, count: int, speed: float, rng: np.random.Generator) -> Array:
+    def decoys(self, count: int, rng: np.random.Generator) -> Array:
         """(count, 8, 3) plans at any pace, half of which drift off the path."""
-        speeds = np.maximum(speed + rng.uniform(-3.0, 2.5, (count, 1)) * (_TIMES - 0.25), 0.0)
+        speeds = np.maximum(self.speed + rng.uniform(-3.0, 2.5, (count, 1)) * (_TIMES - 0.25), 0.0)
         along = POSE_INTERVAL * speeds.cumsum(1)
         drift = rng.normal(0.0, 2.0, (count, 1)) * rng.integers(2, size=(count, 1))
         span = rng.uniform(10.0, 35.0, (count, 1))
@@ -69,7 +74,9 @@ def ladder_loss(proposals: Tensor, paths: list[DrivenPath], span: tuple[float, f
 
     shape = proposals.shape[:-1]
     short = distances[:, :, None] - along.view(shape)[:, None]
-    quantiles = tensor(np.linspace(*span, shape[1]))[:, None]
+    at_rest = np.clip(_LOWEST_AT_REST, *span)
+    lowest = np.interp([path.speed for path in paths], (0, _WALKING_PACE), (at_rest, span[0]))
+    quantiles = tensor(np.linspace(lowest, span[1], shape[1], axis=1))[:, None, :, None]
     pinball = torch.maximum(quantiles * short, (quantiles - 1) * short).mean(1)
     # The tracker reads only the first second or two of a plan before the next one arrives.
     return ((_ALONG * pinball + stray.view(shape)) * tensor(_TIMES**-0.5)).mean()

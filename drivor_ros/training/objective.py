@@ -1,12 +1,14 @@
 """From a batch to its losses."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
@@ -35,10 +37,9 @@ class Objective(nn.Module):
 
     def __init__(self, network: DrivoR, recipe: Recipe) -> None:
         super().__init__()
-        rows = network.config.grid[0]
-        for shares in (aids.patch_shares for aids in (recipe.aids, *recipe.aids_from.values())):
-            if shares and (len(shares) != rows or max(shares) < 1):
-                raise DrivorError(f"aids.patch_shares needs {rows} shares, one of which is 1")
+        rows, shares = network.config.grid[0], recipe.aids.patch_shares
+        if shares and (len(shares) != rows or max(shares) < 1):
+            raise DrivorError(f"aids.patch_shares needs {rows} shares, one of which is 1")
         self.recipe, self.network = recipe, network
         # A bag has no map, so there the scorer is held to what it said before training.
         anchored = recipe.data.bags and recipe.start != DINOV2
@@ -50,13 +51,26 @@ class Objective(nn.Module):
             network.encoder.vit.requires_grad_(False)
         if recipe.aids.units:
             add_units(network)
-        network.encoder.vit.patch_embed.strict_img_size = False
+        vit: Any = network.encoder.vit
+        vit.patch_embed.strict_img_size = False
+        # On a GPU, Accelerate mixes precisions.
+        capable = torch.cpu.get_capabilities().get("avx512_bf16") and not torch.cuda.is_available()
+        self._bf16_on_cpu = capable and recipe.precision == "bf16"
+        if self._bf16_on_cpu:  # where fused attention's backward pass is five times slower
+            for block in vit.blocks:
+                block.attn.fused_attn = False
         self.eval()
         network.train(recipe.dropout)
 
     def forward(self, batch: Batch, step: int, finishing: bool = False) -> dict[str, Tensor]:
         """The losses by name, already weighted. A run that is `finishing` skips no patches."""
-        recipe, aids, samples = self.recipe, self.recipe.aids_at(step), batch.samples
+        if not self._bf16_on_cpu:
+            return self._losses(batch, step, finishing)
+        with torch.autocast("cpu", torch.bfloat16), sdpa_kernel(SDPBackend.MATH):
+            return self._losses(batch, step, finishing)
+
+    def _losses(self, batch: Batch, step: int, finishing: bool) -> dict[str, Tensor]:
+        recipe, aids, samples = self.recipe, self.recipe.aids, batch.samples
         rng = np.random.default_rng([recipe.seed, step])
         whole = finishing or step % _WHOLE_PICTURES_EVERY == 0
         chosen = self._choose_patches(() if whole else aids.patch_shares, rng)
@@ -70,7 +84,7 @@ class Objective(nn.Module):
             images = images * _strip(self._tensor(mask), chosen)
         ego = self._tensor([s.observation.ego.vector(s.observation.command) for s in samples])
         scene, patches = self._encode(images, chosen)
-        scene = scene.expand(len(samples), -1, -1)
+        scene = scene.float().expand(len(samples), -1, -1)
         proposals = self.network.propose(scene, ego).float()
         if not proposals.abs().max() <= MAX_REACH:
             raise DrivorError(f"training diverged at step {step}; lower the recipe's rate")
@@ -80,18 +94,20 @@ class Objective(nn.Module):
             targets.append([long_target(sample.futures[0]) for sample in samples])
         nearest = trajectory_loss(proposals, self._tensor(targets).transpose(0, 1))
         losses = {"trajectory": aids.winner * nearest}
-        paths = [DrivenPath.of(sample.futures) for sample in samples]
+        paths = [DrivenPath.of(s.futures, s.observation.ego.velocity[0]) for s in samples]
         if aids.ladder:
             with torch.autocast(proposals.device.type, enabled=False):
                 losses["ladder"] = aids.ladder * ladder_loss(proposals, paths, aids.ladder_range)
 
         plans = self._plans_to_score(proposals, batch, paths, step)
         logits = self.network.score(scene, ego, plans).float()
-        labels = self._labels(batch, pictures, ego, plans)
+        labels = self._labels(batch, plans)
+        if self.original:
+            labels, losses["anchor"] = self._anchor(pictures, scene, ego, plans, labels)
         losses |= dict(zip(SUBSCORES, score_losses(logits, labels), strict=True))
         if self.hint_heads:
             patches = patches.expand(len(samples), -1, -1, -1)
-            hints = self.hint_heads(patches, scene, *self._hints(batch, chosen))
+            hints = self.hint_heads(patches, chosen, scene, *self._hints(batch))
             losses |= {name: aids.hints * loss for name, loss in hints.items()}
         return losses
 
@@ -114,34 +130,46 @@ class Objective(nn.Module):
     def _plans_to_score(
         self, proposals: Tensor, batch: Batch, paths: list[DrivenPath], step: int
     ) -> Tensor:
-        aids, plans = self.recipe.aids_at(step), []
-        for own, index, sample, path in zip(
-            proposals.detach().cpu().numpy(), batch.indices, batch.samples, paths, strict=True
+        aids, plans = self.recipe.aids, []
+        for own, index, path in zip(
+            proposals.detach().cpu().numpy(), batch.indices, paths, strict=True
         ):
             rng = np.random.default_rng([self.recipe.seed, step, 1 + index])
             # Candidates attend to one another, so the scorer must also see sets without decoys.
             decoys = aids.decoys * (rng.random() < 0.6)
             picked = np.resize(rng.permutation(len(own)), (aids.scored or len(own)) + aids.decoys)
-            made_up = path.decoys(decoys, sample.observation.ego.velocity[0], rng)
+            made_up = path.decoys(decoys, rng)
             plans.append(np.concatenate([own[picked[: len(picked) - decoys]], made_up]))
         return self._tensor(plans)
 
-    @torch.no_grad()
-    def _labels(self, batch: Batch, pictures: Tensor, ego: Tensor, plans: Tensor) -> Tensor:
+    def _labels(self, batch: Batch, plans: Tensor) -> Tensor:
         judged = [judge(*pair)[0] for pair in zip(batch.samples, plans.cpu().numpy(), strict=True)]
-        labels = self._tensor(as_labels(np.array(judged)))
-        if self.original and labels.isnan().any():
-            scene = self.original.encoder(normalise(pictures))
-            before = self.original.score(scene, ego, plans).float().sigmoid()
-            labels = torch.where(labels.isnan(), before, labels)
-        return labels
+        return self._tensor(as_labels(np.array(judged)))
 
-    def _hints(self, batch: Batch, chosen: Array) -> tuple[Tensor, Tensor]:
-        shape = (len(batch.samples), len(CAMERAS), len(chosen), len(PATCH_HINTS))
+    def _anchor(
+        self, pictures: Tensor, scene: Tensor, ego: Tensor, plans: Tensor, labels: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The labels with their gaps filled by the original, and a loss on its own candidates.
+
+        The generator may stop making those here, and still make them elsewhere.
+        """
+        assert self.original
+        unknown, its_scene = labels.isnan(), self.original.encoder(normalise(pictures))
+        its_plans = self.original.propose(its_scene, ego).float()
+        of_ours, of_its = (
+            self.original.score(its_scene, ego, p).float().sigmoid() for p in (plans, its_plans)
+        )
+        logits = self.network.score(scene, ego, its_plans).float()
+        loss = score_losses(logits, torch.where(unknown[:, :1], of_its, torch.nan)).sum()
+        return torch.where(unknown, of_ours, labels), loss
+
+    def _hints(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        patches = math.prod(self.network.config.grid)
+        shape = (len(batch.samples), len(CAMERAS), patches, len(PATCH_HINTS))
         of_patches, of_scenes = np.full(shape, np.nan), np.full((shape[0], SCENE_HINTS), np.nan)
         for row, sample in enumerate(batch.samples):
             if sample.patch_hints is not None:
-                of_patches[row] = sample.patch_hints[:, chosen]
+                of_patches[row] = sample.patch_hints
                 of_scenes[row] = sample.scene_hints
         return self._tensor(of_patches), self._tensor(of_scenes)
 
@@ -150,7 +178,7 @@ class Objective(nn.Module):
 
 
 def _strip(pictures: Tensor, chosen: Array) -> Tensor:
-    """Pictures (..., H, W) cut down to the chosen patches, one above the other."""
+    """Pictures (..., H, W) cut down to the chosen patches, side by side."""
     patches = pictures.unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH)
     rows, columns = np.divmod(chosen, patches.shape[-3])
-    return patches[..., rows, columns, :, :].flatten(-3, -2)
+    return patches[..., rows, columns, :, :].transpose(-3, -2).flatten(-2)

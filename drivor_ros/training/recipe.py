@@ -120,14 +120,13 @@ class Recipe(_Section):
     weight_decay: Amount = 0.01
     warm_up: Share = 0.1
     cool_down: Share = 1.0  # the share of the steps after the warm-up that the cosine takes
-    precision: Literal["fp32", "fp16", "bf16"] = "fp16"  # on a GPU; a CPU uses fp32
+    precision: Literal["fp32", "fp16", "bf16"] = "fp16"  # a CPU that lacks it uses fp32
     seed: Whole = 2
 
     long_target: bool = False
     grid_mask: Share = 0.7
     dropout: bool = True
     aids: Aids = Aids()
-    aids_from: dict[int, Aids] = {}  # what replaces them, by step
 
     save_every: Count = 500
     validate_every: Count = 2000
@@ -147,9 +146,6 @@ class Recipe(_Section):
                 raise ValueError(f"{name}.bags.paths is empty; name a bag there or with --bag")
         if self.aids.hints and not self.data.simulator:
             raise ValueError("aids.hints needs data.simulator")
-        for later in self.aids_from.values():
-            if (later.units, bool(later.hints)) != (self.aids.units, bool(self.aids.hints)):
-                raise ValueError("aids_from cannot switch units or hints on or off")
         steps = [round.step for round in self.relabel]
         if steps != sorted(set(steps)):
             raise ValueError("data.simulator.relabel must be in rising order of step")
@@ -158,10 +154,6 @@ class Recipe(_Section):
             if ours.first_seed - theirs.episodes < theirs.first_seed < end:
                 raise ValueError("validation.simulator shares seeds with data.simulator")
         return self
-
-    def aids_at(self, step: int) -> Aids:
-        begun = [first for first in self.aids_from if first <= step]
-        return self.aids_from[max(begun)] if begun else self.aids
 
     @property
     def relabel(self) -> tuple[Relabelling, ...]:

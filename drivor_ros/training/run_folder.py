@@ -12,6 +12,8 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import atomic_path
 from drivor_ros.training.recipe import Recipe, load_recipe
 
+_STATE_VERSION = 1
+
 
 @dataclass(frozen=True)
 class RunFolder:
@@ -62,7 +64,15 @@ class RunFolder:
 
     def save_state(self, state: dict[str, Any]) -> None:
         with atomic_path(self._state) as partial:
-            torch.save(state, partial)
+            torch.save(state | {"version": _STATE_VERSION}, partial)
 
     def load_state(self) -> dict[str, Any] | None:
-        return torch.load(self._state, "cpu", weights_only=True) if self._state.exists() else None
+        if not self._state.exists():
+            return None
+        state = torch.load(self._state, "cpu", weights_only=True)
+        if (version := state.get("version")) != _STATE_VERSION:
+            raise DrivorError(
+                f"{self._state} has format version {version} and this release reads "
+                f"{_STATE_VERSION}; upgrade drivor_ros"
+            )
+        return dict(state)

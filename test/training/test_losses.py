@@ -66,7 +66,7 @@ def test_grid_mask_keeps_bands_and_drops_the_squares_between():
 
 
 def test_the_ladder_puts_each_candidate_on_the_path_at_its_quantile():
-    path = DrivenPath.of(np.array([arc(speed * TIMES) for speed in (4.0, 2.0, 6.0)]))
+    path = DrivenPath.of(np.array([arc(speed * TIMES) for speed in (4.0, 2.0, 6.0)]), 4.0)
 
     def loss(speeds, shift=(0, 0, 0)):
         proposals = np.array([[arc(speed * TIMES[:8]) + shift for speed in speeds]])
@@ -78,8 +78,19 @@ def test_the_ladder_puts_each_candidate_on_the_path_at_its_quantile():
         assert loss(best) < loss(best, 0.2 * change)
 
 
+@pytest.mark.parametrize(("speed", "slowest"), [(0.0, 2.0), (8.0, 0.0)])
+def test_only_at_speed_does_the_slowest_candidate_stop_for_a_slight_doubt(speed, slowest):
+    path = DrivenPath.of(np.array([arc(pace * TIMES) for pace in (0, 2, 2, 2, 2)]), speed)
+
+    def loss(pace):
+        proposals = np.array([[arc(pace * TIMES[:8]), arc(2 * TIMES[:8])]])
+        return ladder_loss(torch.tensor(proposals), [path], (0.04, 0.9)).item()
+
+    assert min((0.0, 1.0, 2.0), key=loss) == slowest
+
+
 def test_decoys_vary_in_pace_and_half_leave_the_path():
-    decoys = DrivenPath.of(arc(8 * TIMES)[None]).decoys(200, 8.0, np.random.default_rng(0))
+    decoys = DrivenPath.of(arc(8 * TIMES)[None], 8.0).decoys(200, np.random.default_rng(0))
     ends = decoys[:, -1]
     off_path = np.abs(np.hypot(ends[:, 0], ends[:, 1] - 20) - 20) > 0.1
     assert off_path.mean() == pytest.approx(0.5, abs=0.12)

@@ -101,6 +101,17 @@ def test_skipped_patches_are_unseen_except_in_some_steps(recipe, batch, tiny_con
     assert objective(batch, 1, finishing=True) != objective(other, 1, finishing=True)
 
 
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_bf16"), reason="no bf16 here")
+def test_a_cpu_uses_bf16_only_when_asked(recipe, batch, tiny_config, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    exact, default, reduced = (
+        Objective(random_network(tiny_config), recipe(precision=precision, dropout=False))(batch, 0)
+        for precision in ("fp32", "fp16", "bf16")
+    )
+    assert default == exact != reduced
+    assert reduced["trajectory"].item() == pytest.approx(exact["trajectory"].item(), rel=0.02)
+
+
 def test_a_narrow_encoder_starts_from_a_slice_of_dinov2(tiny_config):
     wide = from_dinov2(replace(tiny_config, vit_width=384, vit_heads=6)).encoder.vit
     narrow = from_dinov2(tiny_config).encoder.vit

@@ -48,11 +48,6 @@ def test_the_rate_rises_for_a_tenth_and_falls_as_a_cosine():
     assert rates == pytest.approx([4e-4 * share for share in shares], rel=1e-5, abs=1e-15)
 
 
-def test_later_aids_take_over_at_their_step():
-    recipe = load_recipe("navsim_v1", {"aids_from": {9: {"ladder": 3.0}, 5: {"ladder": 2.0}}})
-    assert [recipe.aids_at(step).ladder for step in (4, 5, 8, 9)] == [0, 2, 2, 3]
-
-
 def test_each_epoch_draws_every_sample_once_wherever_it_resumes():
     steps = list(draw(10, 4, seed=2, origin=0, steps=range(5)))
     drawn = [index for step in steps for index in step]

@@ -15,6 +15,7 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.profiles import COMFORT, PROFILES
 from drivor_ros.core.settings import Settings
 from drivor_ros.data.recorded import recorded_drive
+from drivor_ros.data.store import StoredSamples
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.model.encoder import normalise
 from drivor_ros.planning import Planner
@@ -23,7 +24,9 @@ from drivor_ros.sim.episode import Episode
 from drivor_ros.sim.expert import expert_plan
 from drivor_ros.sim.recording import record_drive
 from drivor_ros.training import trainer
+from drivor_ros.training.batches import Batches
 from drivor_ros.training.recipe import load_recipe
+from drivor_ros.training.run_folder import RunFolder
 from drivor_ros.training.trainer import train
 
 ONE_CPU = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -73,7 +76,7 @@ def test_the_demo_recipe_learns_relabels_and_leaves_a_model_that_plans(tmp_path)
         "model": sizes | {"hidden_width": 64, "decoder_depth": 1},
         "aids.patch_shares": [0, 1, 1, 0.5],
     }
-    changes |= {"data.simulator": simulator, "validation.simulator.episodes": 1, "aids_from": {}}
+    changes |= {"data.simulator": simulator, "validation.simulator.episodes": 1}
     model = train(load_recipe("demo", changes | {"steps": 40, "batch": 4, "rate": 0.02}), tmp_path)
 
     losses = list(curve(tmp_path, "loss/total").values())
@@ -81,6 +84,12 @@ def test_the_demo_recipe_learns_relabels_and_leaves_a_model_that_plans(tmp_path)
     assert list(tmp_path.glob("samples/*/model/5001/0.safetensors"))
     assert list(curve(tmp_path, "validation/pdm_score")) == [40]
     assert "only the simulator" in Planner.load(model, "cpu", "eager").config.notice
+
+
+def test_a_newer_releases_state_is_refused(tmp_path):
+    torch.save({"version": 2}, tmp_path / "state.pt")
+    with pytest.raises(DrivorError, match="version 2 and this release reads 1"):
+        RunFolder(tmp_path).load_state()
 
 
 def test_a_killed_run_resumes_to_the_same_weights(start, recipe, stored, tmp_path):
@@ -141,7 +150,7 @@ def test_a_run_that_diverges_says_so(recipe, stored, tmp_path):
 
 
 def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
-    recipe, stored, batch, tmp_path, monkeypatch
+    recipe, stored, tiny_config, tmp_path, monkeypatch
 ):
     before = train(recipe(steps=40, rate=0.02), tmp_path / "base", samples=stored)
     bag = tmp_path / "bag"
@@ -166,6 +175,8 @@ def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
     assert on_the_bag(after).best_ade < 0.7 * on_the_bag(before).best_ade
     assert on_the_bag(after).best_pdm_score is None
 
+    elsewhere = StoredSamples(list(stored.glob("*/expert/*")))
+    [batch] = Batches(elsewhere, tiny_config, len(elsewhere))[list(range(len(elsewhere)))]
     images = normalise(batch.pictures)
     seen = [sample.observation for sample in batch.samples]
     ego = torch.tensor(np.array([each.ego.vector(each.command) for each in seen]))

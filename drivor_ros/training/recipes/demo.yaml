@@ -32,17 +32,12 @@ warm_up: 0.0115
 cool_down: 0.6
 grid_mask: 0.0
 dropout: false
-aids: &aids
+aids:
   units: true
   ladder: 1.0
   hints: 1.0
   patch_shares: [0.0, 0.0, 0.0, 0.6, 1.0, 0.8, 0.4, 0.3]  # the fifth row holds all beyond 16 m
   scored: 14
   decoys: 8
-aids_from:
-  # Winner-takes-all drags the outer candidates to extremes that a small scorer misjudges.
-  2400: {<<: *aids, winner: 0.0, ladder: 2.0, ladder_range: [0.08, 0.8]}
-  # `safe` takes the slowest candidate at junctions, so that one must move off when in slight doubt.
-  4700: {<<: *aids, winner: 0.0, ladder: 2.0, ladder_range: [0.3, 0.75]}
 save_every: 50
 validate_every: 1000
