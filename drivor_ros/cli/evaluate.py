@@ -19,7 +19,7 @@ def evaluate(
     bag: Annotated[
         list[Path] | None, typer.Option(help="Instead of the simulator; may be repeated.")
     ] = None,
-    params: Annotated[
+    params_file: Annotated[
         Path | None, typer.Option(help="The node's parameter file, for --bag.")
     ] = None,
     navsim: Annotated[
@@ -68,7 +68,7 @@ def evaluate(
     from drivor_ros.planning import Planner
 
     profiles = open_loop_report.profiles_to_compare(profile, profiles_file)
-    settings = load_settings(params)
+    settings = load_settings(params_file)
     planner = Planner.load(checkpoint, device, backend, precision, options.parse_size(image_size))
     if bag:
         samples = open_loop_report.recorded(bag, settings, planner.config)
