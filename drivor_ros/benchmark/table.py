@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from drivor_ros.benchmark.planner_paths import Report
 
@@ -28,7 +28,7 @@ def print_report(report: Report, as_json: bool) -> None:
     frame, image = ("x".join(map(str, size)) for size in (report.frame_size, report.image_size))
     print(f"{report.hardware}; torch {report.torch}")
     print(f"Four {frame} frames into a {image} network, {report.runs} plans a path")
-    table = Table("", *(row.path for row in report.rows), box=None)
+    table = Table(Column(no_wrap=True), *(row.path for row in report.rows), box=None)
     for field, (label, style) in _FORMATS.items():
         table.add_row(label, *(format(getattr(row, field), style) for row in report.rows))
     Console().print(table)
