@@ -12,14 +12,13 @@ from torch import Tensor
 
 from drivor_ros.core.geometry import Array, to_world
 from drivor_ros.core.records import POSE_INTERVAL, POSES
+from drivor_ros.training.recipe import Ladder
 
 _METRES = np.arange(72.0)
 _TIMES = POSE_INTERVAL * np.arange(1, POSES + 1)
 _ALONG, _ASIDE, _ASKEW = 2.0, 3.0, 6.0  # the cost of a metre, a metre and a radian
 _KNOWN_BEYOND = 3.0
-# A cautious profile takes the slowest candidate when in doubt. At walking pace that one must
-# therefore move on when the doubt is slight, or the vehicle would never leave a junction.
-_LOWEST_AT_REST, _WALKING_PACE = 0.3, 4.0
+_AT_SPEED = 4.0  # m/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +51,10 @@ class DrivenPath:
         return plans
 
 
-def ladder_loss(proposals: Tensor, paths: list[DrivenPath], span: tuple[float, float]) -> Tensor:
-    """Proposals (B, N, 8, 3) take the quantiles that `span` covers, in order."""
+def ladder_loss(proposals: Tensor, paths: list[DrivenPath], ladder: Ladder) -> Tensor:
+    """Proposals (B, N, 8, 3) take the rungs in order, the slowest first."""
     tensor = proposals.new_tensor
     poses = tensor(np.array([path.poses for path in paths]))
-    drivers = max(len(path.distances) for path in paths)
-    distances = tensor(np.array([np.resize(path.distances, (drivers, POSES)) for path in paths]))
     lengths = tensor([path.length for path in paths])
 
     flat = proposals.flatten(1, 2)
@@ -73,13 +70,26 @@ def ladder_loss(proposals: Tensor, paths: list[DrivenPath], span: tuple[float, f
     stray = stray * (along < lengths[:, None] + _KNOWN_BEYOND)
 
     shape = proposals.shape[:-1]
-    short = distances[:, :, None] - along.view(shape)[:, None]
-    at_rest = np.clip(_LOWEST_AT_REST, *span)
-    lowest = np.interp([path.speed for path in paths], (0, _WALKING_PACE), (at_rest, span[0]))
-    quantiles = tensor(np.linspace(lowest, span[1], shape[1], axis=1))[:, None, :, None]
+    distances, quantiles = map(tensor, _rungs(paths, shape[1], ladder))
+    short = distances - along.view(shape)[:, None]
     pinball = torch.maximum(quantiles * short, (quantiles - 1) * short).mean(1)
     # The tracker reads only the first second or two of a plan before the next one arrives.
-    return ((_ALONG * pinball + stray.view(shape)) * tensor(_TIMES**-0.5)).mean()
+    return ladder.weight * ((_ALONG * pinball + stray.view(shape)) * tensor(_TIMES**-0.5)).mean()
+
+
+def _rungs(paths: list[DrivenPath], count: int, ladder: Ladder) -> tuple[Array, Array]:
+    """Distances and the quantile of them to learn. Both broadcast to (B, drivers, count, 8)."""
+    pace = np.clip([[path.speed / _AT_SPEED] for path in paths], 0, 1)
+    quantiles = np.linspace(
+        *(pace * ladder.at_speed + (1 - pace) * ladder.at_rest).T, count, axis=1
+    )
+    drivers = max(len(path.distances) for path in paths)
+    distances = np.sort([np.resize(path.distances, (drivers, POSES)) for path in paths], 1)
+    if not ladder.by_driver:
+        return distances[:, :, None], quantiles[:, None, :, None]
+    places = np.linspace(0, drivers - 1, count)[:, None]
+    blend = np.maximum(1 - np.abs(places - np.arange(drivers)), 0)
+    return (blend @ distances)[:, None], quantiles[:, None, :, None]
 
 
 def _along(

@@ -95,9 +95,9 @@ class Objective(nn.Module):
         nearest = trajectory_loss(proposals, self._tensor(targets).transpose(0, 1))
         losses = {"trajectory": aids.winner * nearest}
         paths = [DrivenPath.of(s.futures, s.observation.ego.velocity[0]) for s in samples]
-        if aids.ladder:
+        if ladder := aids.first_ladder if step < aids.first_steps else aids.ladder:
             with torch.autocast(proposals.device.type, enabled=False):
-                losses["ladder"] = aids.ladder * ladder_loss(proposals, paths, aids.ladder_range)
+                losses["ladder"] = ladder_loss(proposals, paths, ladder)
 
         plans = self._plans_to_score(proposals, batch, paths, step)
         logits = self.network.score(scene, ego, plans).float()

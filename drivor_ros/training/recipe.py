@@ -85,12 +85,22 @@ class Data(_Section):
     navsim: NavsimData | None = None
 
 
+class Ladder(_Section):
+    """Each pair is the slowest and the fastest candidate's quantile of the distance covered."""
+
+    weight: Amount = 1.0
+    at_speed: tuple[Share, Share] = (0.2, 0.45)
+    at_rest: tuple[Share, Share] = (0.6, 0.8)
+    by_driver: bool = True  # from the most timid driver to the most hurried, not of all together
+
+
 class Aids(_Section):
     """For a small model and a small budget. None is in the paper, or leaves a trace in the file."""
 
     units: bool = False  # learn poses and the ego's motion in multiples of their typical sizes
-    ladder: Amount = 0.0  # the weight of the loss that spreads the candidates by speed
-    ladder_range: tuple[Share, Share] = (0.02, 0.8)  # the slowest and the fastest one's quantiles
+    ladder: Ladder | None = None  # a loss that spreads the candidates by speed
+    first_ladder: Ladder | None = None  # takes its place for the first steps
+    first_steps: Whole = 0
     winner: Amount = 1.0  # the weight of the paper's winner-takes-all loss
     hints: Amount = 0.0  # the weight of the simulator's hints
     patch_shares: tuple[Share, ...] = ()  # how much of each row of patches most steps encode
@@ -161,7 +171,7 @@ class Recipe(_Section):
 
 
 def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.ladder`."""
+    """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.hints`."""
     bundled = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
     path = bundled.get(str(name), Path(name).expanduser())
     if not path.is_file():

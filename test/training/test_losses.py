@@ -1,3 +1,4 @@
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from drivor_ros.data.labels import as_labels
 from drivor_ros.training.grid_mask import grid_mask
 from drivor_ros.training.ladder import DrivenPath, ladder_loss
 from drivor_ros.training.losses import long_target, score_losses, trajectory_loss
+from drivor_ros.training.recipe import Ladder
 
 AUTHORS = dict(np.load(Path(__file__).parents[1] / "parity" / "loss.npz"))
 HEADS = (
@@ -65,26 +67,33 @@ def test_grid_mask_keeps_bands_and_drops_the_squares_between():
         assert (mask == (mask.all(1)[:, None] | mask.all(0))).all()
 
 
-def test_the_ladder_puts_each_candidate_on_the_path_at_its_quantile():
-    path = DrivenPath.of(np.array([arc(speed * TIMES) for speed in (4.0, 2.0, 6.0)]), 4.0)
+def ladder_cost(ladder, drivers, candidates, speed=4.0, shift=(0, 0, 0)):
+    """Drivers and candidates are given by their steady speeds."""
+    path = DrivenPath.of(np.array([arc(pace * TIMES) for pace in drivers]), speed)
+    proposals = np.array([[arc(pace * TIMES[:8]) + shift for pace in candidates]])
+    return ladder_loss(torch.tensor(proposals), [path], ladder).item()
 
-    def loss(speeds, shift=(0, 0, 0)):
-        proposals = np.array([[arc(speed * TIMES[:8]) + shift for speed in speeds]])
-        return ladder_loss(torch.tensor(proposals), [path], (0.02, 0.9)).item()
 
-    best = np.array([2.0, 4.0, 6.0])  # at the quantiles 0.02, 0.46 and 0.9
-    for change in (*np.eye(3), *-np.eye(3)):
+@pytest.mark.parametrize(
+    ("ladder", "best"),
+    [
+        (Ladder(at_speed=(0.02, 0.9), by_driver=False), [2.0, 4.0, 6.0]),
+        (Ladder(), [2.0, 3.0, 4.0, 5.0, 6.0]),
+    ],
+)
+def test_the_ladder_puts_each_candidate_on_the_path_at_its_rung(ladder, best):
+    loss = functools.partial(ladder_cost, ladder, (4.0, 2.0, 6.0))
+    for change in (*np.eye(len(best)), *-np.eye(len(best))):
         assert loss(best) < loss(best + 0.5 * change)
-        assert loss(best) < loss(best, 0.2 * change)
+    for shift in (*np.eye(3), *-np.eye(3)):
+        assert loss(best) < loss(best, shift=0.2 * shift)
 
 
 @pytest.mark.parametrize(("speed", "slowest"), [(0.0, 2.0), (8.0, 0.0)])
 def test_only_at_speed_does_the_slowest_candidate_stop_for_a_slight_doubt(speed, slowest):
-    path = DrivenPath.of(np.array([arc(pace * TIMES) for pace in (0, 2, 2, 2, 2)]), speed)
-
     def loss(pace):
-        proposals = np.array([[arc(pace * TIMES[:8]), arc(2 * TIMES[:8])]])
-        return ladder_loss(torch.tensor(proposals), [path], (0.04, 0.9)).item()
+        """Three scenes look alike, and in one of them the driver stops."""
+        return sum(ladder_cost(Ladder(), [driver], (pace, 2.0), speed) for driver in (0, 2, 2))
 
     assert min((0.0, 1.0, 2.0), key=loss) == slowest
 
