@@ -80,9 +80,8 @@ def ladder_loss(proposals: Tensor, paths: list[DrivenPath], ladder: Ladder) -> T
 def _rungs(paths: list[DrivenPath], count: int, ladder: Ladder) -> tuple[Array, Array]:
     """Distances and the quantile of them to learn. Both broadcast to (B, drivers, count, 8)."""
     pace = np.clip([[path.speed / _AT_SPEED] for path in paths], 0, 1)
-    quantiles = np.linspace(
-        *(pace * ladder.at_speed + (1 - pace) * ladder.at_rest).T, count, axis=1
-    )
+    slowest, fastest = (pace * ladder.at_speed + (1 - pace) * ladder.at_rest).T
+    quantiles = np.linspace(slowest, fastest, count, axis=1)
     drivers = max(len(path.distances) for path in paths)
     distances = np.sort([np.resize(path.distances, (drivers, POSES)) for path in paths], 1)
     if not ladder.by_driver:
