@@ -2,7 +2,7 @@
 
 import importlib.util
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile, find_profile
 from drivor_ros.core.records import Encoding, Observation, Plan, checked_cameras
-from drivor_ros.core.rig import CAMERAS
+from drivor_ros.core.rig import CAMERAS, Camera
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.model.config import ModelConfig
 from drivor_ros.model.network import DrivoR
@@ -22,7 +23,7 @@ from drivor_ros.planning.backends.eager import Backend, EagerBackend
 from drivor_ros.planning.backends.gpu_support import gpu_problem
 from drivor_ros.planning.backends.openvino_cpu import OpenVinoBackend
 from drivor_ros.planning.fidelity import Deviation, synthetic_observation
-from drivor_ros.planning.preprocess import preprocess
+from drivor_ros.planning.preprocess import preprocess, preprocess_image
 from drivor_ros.planning.refine import check_rounds, refined_plan
 
 # For each kind of device: its backends, each with its precisions. The first of each is the default.
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class Planner:
-    """Not thread-safe: use each planner from one thread at a time."""
+    """Plan from one thread at a time. Any thread may prepare images, also during a plan."""
 
     def __init__(
         self,
@@ -97,9 +98,18 @@ class Planner:
         """`refine` rounds of search, if any, add one candidate to the decoder's own."""
         return self.plan_prepared(self.prepare(observation), observation, profile, refine)
 
-    def prepare(self, observation: Observation) -> Tensor:
-        """What the network will see: uint8 (cameras, 3, H, W) on the planner's device."""
-        return preprocess(observation, self.config, self.device, self.cameras)
+    def prepare(
+        self, observation: Observation, ready: Mapping[str, Tensor] | None = None
+    ) -> Tensor:
+        """What the network will see: uint8 (cameras, 3, H, W) on the planner's device.
+
+        `ready` holds, by camera, what `prepare_image` has already made of some of the images.
+        """
+        return preprocess(observation, self.config, self.device, self.cameras, ready)
+
+    def prepare_image(self, name: str, image: Array, camera: Camera | None = None) -> Tensor:
+        """One camera's share of `prepare`, for an image that arrives before the others."""
+        return preprocess_image(name, image, camera, self.config, self.device)
 
     def plan_prepared(
         self,

@@ -1,7 +1,7 @@
 """Turns an observation's images into the network's, for planning and training alike."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -22,23 +22,35 @@ def preprocess(
     config: ModelConfig,
     device: torch.device = CPU,
     cameras: tuple[str, ...] = CAMERAS,
+    ready: Mapping[str, Tensor] | None = None,
 ) -> Tensor:
-    """uint8 (cameras, 3, H, W) on the device: each image as its training camera would see it."""
+    """uint8 (cameras, 3, H, W) on the device: each image as its training camera would see it.
+
+    `ready` holds, by camera, what `preprocess_image` has already made of some of the images.
+    """
     if missing := [name for name in cameras if name not in observation.images]:
         raise DrivorError(
             f"there is no image from: {', '.join(missing)}. If the vehicle has fewer cameras, "
             "list those that it has in `cameras`"
         )
-    images = []
+    images, rig = dict(ready or {}), observation.rig or {}
     for name in cameras:
-        image = _checked(name, observation.images[name])
-        camera = (observation.rig or {}).get(name)
-        if camera is not None:
-            camera = camera.resized(image.shape[1], image.shape[0])
-        convert = _conversion(camera, config.rig[name], config.image_size, device)
-        images.append(convert(_upload(image, device).permute(2, 0, 1)[None])[0].permute(1, 2, 0))
+        if name not in images:
+            image = observation.images[name]
+            images[name] = preprocess_image(name, image, rig.get(name), config, device)
     # Colours stay side by side in memory, which is how OpenVINO, OpenCV and cuDNN read them.
-    return torch.stack(images).permute(0, 3, 1, 2)
+    return torch.stack([images[name].permute(1, 2, 0) for name in cameras]).permute(0, 3, 1, 2)
+
+
+def preprocess_image(
+    name: str, image: Array, camera: Camera | None, config: ModelConfig, device: torch.device
+) -> Tensor:
+    """One camera's image as uint8 (3, H, W). Without `camera`, the training camera took it."""
+    image = _checked(name, image)
+    if camera is not None:
+        camera = camera.resized(image.shape[1], image.shape[0])
+    convert = _conversion(camera, config.rig[name], config.image_size, device)
+    return convert(_upload(image, device).permute(2, 0, 1)[None])[0]
 
 
 def _checked(name: str, image: Array) -> Array:

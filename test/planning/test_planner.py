@@ -36,6 +36,17 @@ def test_a_plan_has_the_documented_shape(planner):
     assert 0 < plan.scores.min() < plan.scores.max() < 1
 
 
+def test_images_prepared_one_by_one_give_the_same_bytes(planner):
+    rig = {"left": replace(NUPLAN_RIG["left"], fx=1200.0)}
+    observation = replace(OBSERVATION, rig=rig)
+    ready = {
+        name: planner.prepare_image(name, observation.images[name], rig.get(name))
+        for name in ("left", "front")
+    }
+    assert torch.equal(planner.prepare(observation, ready), planner.prepare(observation))
+    assert not torch.equal(planner.prepare(OBSERVATION, ready), planner.prepare(OBSERVATION))
+
+
 def test_views_and_read_only_arrays_plan_like_copies(planner):
     view = OBSERVATION.images["front"][..., ::-1].copy()[..., ::-1]
     view.flags.writeable = False
