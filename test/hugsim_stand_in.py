@@ -10,7 +10,6 @@ import pickle
 import sys
 from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -105,8 +104,7 @@ def poses_of(waypoints):
 
 def run_episode(folder, seed):
     episode = Episode(seed)
-    with mock.patch.object(cameras, "NUPLAN_RIG", rig()):
-        renderer = cameras.Cameras((WIDTH, HEIGHT))
+    renderer = cameras.Cameras((WIDTH, HEIGHT), rig())
     while not episode.outcome:
         state, images = episode.state, renderer.observe(episode).images
         curvature = math.tan(state[STEERING]) / vehicle.WHEELBASE

@@ -16,7 +16,7 @@ from rich.table import Table
 from drivor_ros.analysis.closed_loop import DriveResult, evaluate_drive, summarise
 from drivor_ros.core.text import printable
 from drivor_ros.sim.chain import Setup
-from drivor_ros.sim.policies import Policy
+from drivor_ros.sim.policies import ModelPolicy, Policy
 from drivor_ros.sim.referee import Outcome
 
 _ROWS = {
@@ -56,7 +56,8 @@ def run_drives(
         if video:
             from drivor_ros.analysis.closed_loop_video import film
 
-            watch = functools.partial(film, path=video)
+            rig = policy.cameras.rig if isinstance(policy, ModelPolicy) else None
+            watch = functools.partial(film, path=video, rig=rig)
             drives, seeds = [evaluate_drive(policy, seeds[0], setup, watch)], seeds[1:]
         # Processes, since SUMO runs one simulation in each.
         processes = max(min(jobs or joblib.cpu_count(), len(seeds)), 1)

@@ -8,6 +8,7 @@ from scipy.special import logit
 
 from drivor_ros.control.gate import Verdict
 from drivor_ros.core.geometry import to_local
+from drivor_ros.core.rig import Rig
 from drivor_ros.core.vehicle import Vehicle
 from drivor_ros.oracle import grade
 from drivor_ros.sim.cameras import Cameras
@@ -17,9 +18,11 @@ from drivor_ros.viz.overlay import SIZE, TILE, draw_overlay, ego_caption
 from drivor_ros.viz.video import video_writer
 
 
-def film(episode: Episode, verdicts: Iterator[Verdict | None], path: Path) -> None:
+def film(
+    episode: Episode, verdicts: Iterator[Verdict | None], path: Path, rig: Rig | None = None
+) -> None:
     """`verdicts` drives the episode, and gives the newest before each 0.1 s."""
-    cameras, drawn = Cameras(TILE), None
+    cameras, drawn = Cameras(TILE, rig), None
     with video_writer(path, SIZE) as write:
         for verdict in filter(None, verdicts):
             if verdict is not drawn:

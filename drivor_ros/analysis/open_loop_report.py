@@ -14,6 +14,7 @@ from rich.table import Table
 from drivor_ros.analysis.open_loop import Calibration, OpenLoop
 from drivor_ros.core.profile_file import load_profiles
 from drivor_ros.core.profiles import SUBSCORES, Profile, find_profile
+from drivor_ros.core.rig import Rig
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.text import printable
 from drivor_ros.datasets.sample import Sample
@@ -30,10 +31,16 @@ def profiles_to_compare(asked: str, profiles_file: Path | None) -> list[Profile]
     return [find_profile(name, profiles=profiles) for name in (asked, *others)]
 
 
-def simulated(seeds: Sequence[int], config: ModelConfig) -> Iterable[Sample]:
+def simulated(
+    seeds: Sequence[int], config: ModelConfig, rig: Rig | None = None
+) -> Iterable[Sample]:
     from drivor_ros.datasets.simulator import validation_drive
+    from drivor_ros.sim.rigs import cameras_for
 
-    drives = (validation_drive(seed, config, with_past=True) for seed in _shown(seeds))
+    cameras = cameras_for(config, rig)
+    drives = (
+        validation_drive(seed, config, with_past=True, cameras=cameras) for seed in _shown(seeds)
+    )
     return itertools.chain.from_iterable(drives)
 
 

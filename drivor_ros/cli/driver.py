@@ -1,6 +1,6 @@
 """The options that say who drives in the simulator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,13 +10,21 @@ from drivor_ros.cli.options import ALL_CAMERAS, parse_size
 from drivor_ros.core.errors import DrivorError
 
 if TYPE_CHECKING:
+    from drivor_ros.core.rig import Rig
     from drivor_ros.sim.policies import Policy
 
 Checkpoint = Annotated[
     str | None, typer.Option(help="The model that drives: demo, another name, or a file.")
 ]
 PolicyName = Annotated[
-    str | None, typer.Option(help="Instead of a model: expert, blind (to traffic) or straight.")
+    str | None,
+    typer.Option(
+        help="Instead of a model: expert, timid, hurried, blind (to traffic) or straight."
+    ),
+]
+Calibration = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The cameras to draw through: a file, raised or wide_angle."),
 ]
 Interval = Annotated[float, typer.Option(help="Simulated seconds between plans.")]
 _ALL_CAMERAS = tuple(ALL_CAMERAS.split(","))
@@ -37,6 +45,7 @@ class Driver:
     cameras: tuple[str, ...] = _ALL_CAMERAS
     refine: int = 0
     threads: int | None = None
+    rig: "Rig | None" = field(default=None, hash=False)  # what a model looks through
 
     def __post_init__(self) -> None:
         if bool(self.policy) == bool(self.checkpoint):
@@ -65,6 +74,7 @@ class Driver:
         import torch
 
         from drivor_ros.planning import Planner
+        from drivor_ros.sim.rigs import cameras_for
 
         profile = find_profile(self.profile, profiles=load_profiles(self.profiles_file))
         if self.threads:
@@ -73,4 +83,4 @@ class Driver:
         planner = Planner.load(
             self.checkpoint, self.device, self.backend, self.precision, size, cameras=self.cameras
         )
-        return ModelPolicy(planner, profile, self.refine)
+        return ModelPolicy(planner, profile, self.refine, cameras_for(planner.config, self.rig))

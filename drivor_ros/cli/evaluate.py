@@ -8,6 +8,7 @@ from drivor_ros.cli import driver, options
 from drivor_ros.core.errors import DrivorError
 
 if TYPE_CHECKING:
+    from drivor_ros.core.rig import Rig
     from drivor_ros.core.settings import Settings
     from drivor_ros.sim.chain import Setup
 
@@ -45,6 +46,7 @@ def evaluate(
     navsim: Annotated[
         Path | None, typer.Option(help="Instead of the simulator: a NAVSIM metric cache.")
     ] = None,
+    calibration: driver.Calibration = None,
     cameras: options.Cameras = options.ALL_CAMERAS,
     refine: options.Refine = 0,
     interval: Annotated[
@@ -72,24 +74,27 @@ def evaluate(
 
     seeds, typed = range(seed, seed + episodes), options.given(context)
     overrides: dict[str, object] = {
-        name: typed[name] for name in ("cameras", "refine") if name in typed
+        name: typed[name] for name in ("cameras", "refine", "calibration") if name in typed
     }
     settings = load_settings(params_file).updated(overrides)
     if closed_loop:
         if bag or navsim:
             raise DrivorError("a recording cannot react: drop --closed-loop, or --bag and --navsim")
+        if policy and calibration:
+            raise DrivorError(f"--calibration needs a model; the {policy} policy uses no camera")
         load = driver.Driver(
             *(policy, checkpoint, profile, profiles_file, device, backend, precision, image_size),
             cameras=settings.cameras,
             refine=settings.refine,
             # Whatever --jobs is: sums differ in their last bits with the number of threads.
             threads=1,
+            rig=_rig(calibration, settings),
         )
         setup = _setup(interval, delay, fault, direct, settings)
 
         from drivor_ros.analysis.closed_loop_report import print_drives, run_drives
 
-        with _claim_video(video, overwrite, checkpoint, [profiles_file, params_file]):
+        with _claim_video(video, overwrite, checkpoint, [profiles_file, params_file], calibration):
             print_drives(load.name, run_drives(load, seeds, setup, jobs, video), json)
         return
 
@@ -101,6 +106,9 @@ def evaluate(
         raise DrivorError("pass --checkpoint, such as demo")
     if bag and navsim:
         raise DrivorError("choose one of --bag and --navsim")
+    if navsim and calibration:
+        raise DrivorError("NAVSIM's images have their own calibration; drop --calibration")
+    rig = None if bag else _rig(calibration, settings)
 
     from drivor_ros.analysis import open_loop, open_loop_report
     from drivor_ros.planning import Planner
@@ -113,9 +121,17 @@ def evaluate(
     elif navsim:
         samples = open_loop_report.from_navsim(navsim)
     else:
-        samples = open_loop_report.simulated(seeds, planner.config)
+        samples = open_loop_report.simulated(seeds, planner.config, rig)
     result = open_loop.evaluate(planner, samples, profiles, settings.refine)
     open_loop_report.print_open_loop(checkpoint, result, json)
+
+
+def _rig(calibration: str | None, settings: "Settings") -> "Rig | None":
+    if calibration is None:
+        return None
+    from drivor_ros.sim.rigs import load_rig
+
+    return load_rig(calibration, rear_axle_offset=settings.rear_axle_offset)
 
 
 def _setup(
@@ -142,13 +158,19 @@ def _setup(
 
 
 def _claim_video(
-    video: Path | None, overwrite: bool, checkpoint: str | None, files: list[Path | None]
+    video: Path | None,
+    overwrite: bool,
+    checkpoint: str | None,
+    files: list[Path | None],
+    calibration: str | None,
 ) -> contextlib.AbstractContextManager[None]:
     from drivor_ros.core.files import claim_output
+    from drivor_ros.inputs.calibration.file import calibration_files
     from drivor_ros.model.releases import checkpoint_path
 
     if not video:
         return contextlib.nullcontext()
     if video.suffix.lower() != ".mp4":
         raise DrivorError(f"the video's name must end in .mp4; got {video}")
+    files = [*files, *calibration_files(calibration or "")]
     return claim_output(video, overwrite, [checkpoint and checkpoint_path(checkpoint), *files])

@@ -32,9 +32,11 @@ _ALERT_SECONDS = 6.0
 _cameras = functools.cache(Cameras)
 
 
-def validation_drive(seed: int, config: ModelConfig, with_past: bool = False) -> Iterator[Sample]:
+def validation_drive(
+    seed: int, config: ModelConfig, with_past: bool = False, cameras: Cameras | None = None
+) -> Iterator[Sample]:
     """The expert's own drive, undisturbed, every two seconds."""
-    episode, steps, cameras = Episode(seed), 0, _cameras(config.image_size)
+    episode, steps, cameras = Episode(seed), 0, cameras or _cameras(config.image_size)
     ego_states: deque[Array] = deque(maxlen=len(PAST_TIMES))
     past = None
     while not episode.outcome:

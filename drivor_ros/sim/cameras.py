@@ -3,31 +3,29 @@
 import math
 import weakref
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import moderngl
 import numpy as np
 
-from drivor_ros.core import lens, vehicle
+from drivor_ros.core import vehicle
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array, rotate
 from drivor_ros.core.records import Observation
-from drivor_ros.core.rig import NUPLAN_RIG, Camera
+from drivor_ros.core.rig import NUPLAN_RIG, Camera, Rig
 from drivor_ros.sim.episode import Episode
 from drivor_ros.sim.render.figures import figure
-from drivor_ros.sim.render.meshes import strip_triangles
 from drivor_ros.sim.render.scenery import build_scenery
+from drivor_ros.sim.render.views import views_of
 from drivor_ros.sim.world.town import Town
 
 MAX_SIDE = 4096
 DEMO_SIZE = (196, 112)  # what the demo model was trained on
-_NEAR = 0.5
 _ACTOR_RANGE = 160.0
-_WARP_GRID = (25, 15)
 
-_WORLD_SHADERS: dict[str, Any] = {
-    "vertex_shader": """#version 330
+# Each pair is a vertex shader and a fragment shader.
+_WORLD_SHADERS = (
+    """#version 330
         uniform mat4 clip_from_town;
         uniform vec3 sun, sunlight, skylight;
         uniform float visibility;
@@ -40,39 +38,48 @@ _WORLD_SHADERS: dict[str, Any] = {
             float depth = glow > 1 ? 0 : gl_Position.w / visibility;
             lit = vec4(colour * mix(light, vec3(1), min(glow, 1)), depth);
         }""",
-    "fragment_shader": """#version 330
+    """#version 330
         uniform vec3 haze;
         in vec4 lit;
         out vec4 pixel;
         void main() { pixel = vec4(mix(haze, lit.rgb, 1 / (1 + lit.a)), 1); }""",
-}
-_LENS_SHADERS: dict[str, Any] = {
-    "vertex_shader": """#version 330
+)
+_LENS_SHADERS = (
+    """#version 330
         in vec2 target, source;
         noperspective out vec2 at;
         void main() { gl_Position = vec4(target, 0, 1); at = source; }""",
-    "fragment_shader": """#version 330
+    """#version 330
         uniform sampler2D pinhole;
         noperspective in vec2 at;
         out vec4 pixel;
         void main() { pixel = texture(pinhole, at); }""",
-}
+)
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
-    clip_from_vehicle: Array
-    warp: moderngl.VertexArray  # from the pinhole image to the lens's
+class _Sensor:
+    """What OpenGL holds for one camera."""
+
+    views: list[tuple[Array, moderngl.VertexArray]]  # as `View`, with the triangles uploaded
+    pinhole: moderngl.Texture
+    canvas: moderngl.Framebuffer  # draws into `pinhole`
+    image: moderngl.Framebuffer
 
 
 class Cameras:
-    """nuPlan's rig, lens distortion included. Make one, and use it from one thread."""
+    """A rig, lens distortion included. Make one, and use it from one thread."""
 
-    def __init__(self, size: tuple[int, int]) -> None:
-        if not all(1 < side <= MAX_SIDE for side in size):
-            raise DrivorError(f"an image's sides must be 2 to {MAX_SIDE} pixels, not {size}")
+    def __init__(self, size: tuple[int, int] | None = None, rig: Rig | None = None) -> None:
+        """`rig` is nuPlan's by default. `size` replaces each camera's own width and height."""
+        cameras = rig or NUPLAN_RIG
+        sizes = {name: size or (camera.width, camera.height) for name, camera in cameras.items()}
+        for sides in sizes.values():
+            if not all(1 < side <= MAX_SIDE for side in sides):
+                raise DrivorError(f"an image's sides must be 2 to {MAX_SIDE} pixels, not {sides}")
         self.size = size
-        self.rig = {name: camera.resized(*size) for name, camera in NUPLAN_RIG.items()}
+        self.rig = {name: camera.resized(*sizes[name]) for name, camera in cameras.items()}
+        self._stated_rig = self.rig if rig else None
         try:
             self._gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
         except Exception as error:  # glcontext raises nothing narrower
@@ -82,16 +89,9 @@ class Cameras:
             ) from error
         weakref.finalize(self, self._gl.release)
         self._gl.gc_mode = "context_gc"
-        self._world = self._gl.program(**_WORLD_SHADERS)
-        lens_program = self._gl.program(**_LENS_SHADERS)
-        self._views = {name: self._view(camera, lens_program) for name, camera in self.rig.items()}
-        # Small images are drawn larger and shrunk, or lane markings would break up.
-        scale = float(np.clip(720 / size[0], 1.0, 2.25))
-        drawn = (round(size[0] * scale), round(size[1] * scale))
-        self._pinhole = self._gl.texture(drawn, 4)
-        self._pinhole.repeat_x = self._pinhole.repeat_y = False
-        self._canvas = self._gl.framebuffer(self._pinhole, self._gl.depth_renderbuffer(drawn))
-        self._image = self._gl.framebuffer(self._gl.renderbuffer(size))
+        self._world = self._gl.program(*_WORLD_SHADERS)
+        self._lens = self._gl.program(*_LENS_SHADERS)
+        self._sensors = {name: self._sensor(camera) for name, camera in self.rig.items()}
         self._town: Town | None = None
 
     def observe(self, episode: Episode) -> Observation:
@@ -108,11 +108,11 @@ class Cameras:
             vehicle_from_town[:2, :2] = rotate(np.eye(2), heading)
             vehicle_from_town[:3, 3] = (*rotate((-x, -y), -heading), vehicle.ROAD_Z)
             images = {
-                name: self._draw(view, vehicle_from_town, [*meshes, self._scenery])
-                for name, view in self._views.items()
+                name: self._draw(sensor, vehicle_from_town, [*meshes, self._scenery])
+                for name, sensor in self._sensors.items()
             }
             self._gl.gc()
-        return Observation(images, episode.ego, episode.command)
+        return Observation(images, episode.ego, episode.command, self._stated_rig)
 
     def _enter(self, episode: Episode) -> None:
         scenery = build_scenery(episode.town, episode.seed)
@@ -126,38 +126,34 @@ class Cameras:
         return self._gl.vertex_array(self._world, [(self._gl.buffer(mesh), *layout)])
 
     def _draw(
-        self, view: _View, vehicle_from_town: Array, meshes: list[moderngl.VertexArray]
+        self, sensor: _Sensor, vehicle_from_town: Array, meshes: list[moderngl.VertexArray]
     ) -> Array:
-        self._canvas.use()
-        self._canvas.clear()
-        self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        self._world["clip_from_town"] = tuple((view.clip_from_vehicle @ vehicle_from_town).T.flat)
-        for mesh in meshes:
-            mesh.render()
-        self._image.use()
-        self._gl.enable_only(moderngl.NOTHING)
-        self._pinhole.use()
-        view.warp.render()
-        rgba = np.empty((self.size[1], self.size[0], 4), np.uint8)
-        self._image.read_into(rgba, components=4)
+        for clip_from_vehicle, warp in sensor.views:
+            sensor.canvas.use()
+            sensor.canvas.clear()
+            self._gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+            self._world["clip_from_town"] = tuple((clip_from_vehicle @ vehicle_from_town).T.flat)
+            for mesh in meshes:
+                mesh.render()
+            sensor.image.use()
+            self._gl.enable_only(moderngl.NOTHING)
+            sensor.pinhole.use()
+            warp.render()
+        rgba = np.empty((sensor.image.height, sensor.image.width, 4), np.uint8)
+        sensor.image.read_into(rgba, components=4)
         return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
 
-    def _view(self, camera: Camera, lens_program: moderngl.Program) -> _View:
-        """A pinhole camera wide enough for the lens, and a grid that bends its image."""
-        grid = np.stack(np.meshgrid(*(np.linspace(0, 1, count) for count in _WARP_GRID)), -1)
-        optical = lens.rays(camera, grid * self.size - 0.5) @ camera.vehicle_from_optical
-        plane = optical[..., :2] / optical[..., 2:] * (1, -1)  # OpenGL's y is up
-        half = np.abs(plane).max((0, 1))
-        vertices = np.concatenate([2 * grid - 1, (plane / half + 1) / 2], -1).astype(np.float32)
-        warp = self._gl.buffer(strip_triangles(vertices[:-1], vertices[1:]).tobytes())
-
-        optical_from_vehicle = np.eye(4)
-        optical_from_vehicle[:3, :3] = camera.vehicle_from_optical.T
-        optical_from_vehicle[:3, 3] = -camera.vehicle_from_optical.T @ camera.position
-        clip_from_optical = np.array(
-            [[1 / half[0], 0, 0, 0], [0, -1 / half[1], 0, 0], [0, 0, 1, -2 * _NEAR], [0, 0, 1, 0]]
-        )
-        return _View(
-            clip_from_optical @ optical_from_vehicle,
-            self._gl.vertex_array(lens_program, [(warp, "2f 2f", "target", "source")]),
-        )
+    def _sensor(self, camera: Camera) -> _Sensor:
+        # Small images are drawn larger and shrunk, or lane markings would break up.
+        scale = float(np.clip(720 / camera.width, 1.0, 2.25))
+        drawn = (round(camera.width * scale), round(camera.height * scale))
+        pinhole = self._gl.texture(drawn, 4)
+        pinhole.repeat_x = pinhole.repeat_y = False
+        canvas = self._gl.framebuffer(pinhole, self._gl.depth_renderbuffer(drawn))
+        image = self._gl.framebuffer(self._gl.renderbuffer((camera.width, camera.height)))
+        image.clear()  # what no view covers stays black
+        views = []
+        for view in views_of(camera):
+            content = (self._gl.buffer(view.triangles.tobytes()), "2f 2f", "target", "source")
+            views.append((view.clip_from_vehicle, self._gl.vertex_array(self._lens, [content])))
+        return _Sensor(views, pinhole, canvas, image)

@@ -1,5 +1,6 @@
 """Who drives: the expert, a model, or one of two baselines that ought to fail."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ def straight_plan(_: Episode) -> Array:
 
 POLICIES: dict[str, Policy] = {
     "expert": expert_plan,
+    "timid": functools.partial(expert_plan, boldness=-1.0),
+    "hurried": functools.partial(expert_plan, boldness=1.0),
     "blind": blind_plan,
     "straight": straight_plan,
 }
@@ -42,10 +45,14 @@ class ModelPolicy:
     """The planner sees only the images, the ego's motion and the command."""
 
     def __init__(
-        self, planner: "Planner", profile: str | Profile = "balanced", refine: int = 0
+        self,
+        planner: "Planner",
+        profile: str | Profile = "balanced",
+        refine: int = 0,
+        cameras: Cameras | None = None,
     ) -> None:
         self.planner, self._profile, self._refine = planner, profile, refine
-        self.cameras = Cameras(planner.config.image_size)
+        self.cameras = cameras or Cameras(planner.config.image_size)
 
     def __call__(self, episode: Episode) -> Plan:
         return self.plan(self.cameras.observe(episode))
