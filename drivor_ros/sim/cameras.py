@@ -1,5 +1,7 @@
 """The ego's four cameras, drawn with OpenGL through EGL, so no display is needed."""
 
+import contextlib
+import importlib
 import math
 import weakref
 from dataclasses import dataclass
@@ -80,6 +82,10 @@ class Cameras:
         self.size = size
         self.rig = {name: camera.resized(*sizes[name]) for name, camera in cameras.items()}
         self._stated_rig = self.rig if rig else None
+        # Mesa exports its LLVM to the whole process. Triton, which torch imports where it is
+        # installed, has an LLVM of its own, and crashes the process if it is loaded after Mesa's.
+        with contextlib.suppress(ImportError):
+            importlib.import_module("triton")
         try:
             self._gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
         except Exception as error:  # glcontext raises nothing narrower

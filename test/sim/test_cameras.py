@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -59,3 +62,11 @@ def test_a_seed_always_looks_the_same_and_unlike_another(cameras):
 def test_an_absurd_size_is_refused():
     with pytest.raises(DrivorError, match="sides"):
         Cameras((100_000, 10))
+
+
+@pytest.mark.slow
+def test_triton_can_be_imported_once_there_are_cameras():
+    """torch imports it with the first model, as in `drivor record --checkpoint`."""
+    pytest.importorskip("triton")
+    program = "from drivor_ros.sim.cameras import Cameras; c = Cameras((8, 8)); import triton"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
