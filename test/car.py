@@ -3,17 +3,17 @@
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray
+from message_objects import RosObjects, set_time
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from vehicle import Drive, nanoseconds
 
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.messages.fields import set_time
 from drivor_ros.messages.topics import TOPICS
-from drivor_ros.ros.message_types import RosTypes, message_class
+from drivor_ros.ros.message_types import message_class
 
-ROS_TYPES = RosTypes()
+ROS_TYPES = RosObjects()
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 INPUT_TOPICS = {**{name: f"camera/{name}/image_raw" for name in CAMERAS}, "odom": "odom"}
 

@@ -1,14 +1,13 @@
+"""Fixtures import torch only when they are used, as it takes seconds and many tests need none."""
+
 import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-import torch
 from hypothesis import settings
 
-from drivor_ros.cli.main import main
-from drivor_ros.model.checkpoint import random_network, save_network
 from drivor_ros.model.config import ModelConfig
 
 pytest_plugins = ["ros_fixtures"]
@@ -36,6 +35,10 @@ def pytest_collection_modifyitems(items):
 
 def steady_network(speed=10.0):
     """The tiny network, with plans that pass the gate: near a straight line at that speed."""
+    import torch
+
+    from drivor_ros.model.checkpoint import random_network
+
     network = random_network(TINY)
     poses, no_collision = network.trajectory_head[-1], network.score_heads["nc"][-1]
     with torch.no_grad():
@@ -72,6 +75,8 @@ def tiny_config():
 @pytest.fixture(scope="session")
 def tiny_checkpoint(tmp_path_factory):
     """The real network at a size that plans in milliseconds."""
+    from drivor_ros.model.checkpoint import random_network, save_network
+
     path = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
     save_network(random_network(TINY), path)
     return path
@@ -79,6 +84,8 @@ def tiny_checkpoint(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def steady_checkpoint(tmp_path_factory):
+    from drivor_ros.model.checkpoint import save_network
+
     path = tmp_path_factory.mktemp("weights") / "steady.safetensors"
     save_network(steady_network(), path)
     return path
@@ -87,6 +94,7 @@ def steady_checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def authors_checkpoint(tmp_path_factory):
     """Makes the parity cases' checkpoint, in the authors' format, for a (width, height)."""
+    import torch
     from parity.make_checkpoint import make_checkpoint
 
     folder = tmp_path_factory.mktemp("authors")
@@ -104,6 +112,7 @@ def authors_checkpoint(tmp_path_factory):
 @pytest.fixture
 def drivor(monkeypatch, capsys):
     """Returns what the command printed, or its error."""
+    from drivor_ros.cli.main import main
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["drivor", *map(str, arguments)])

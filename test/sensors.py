@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pymap3d
+from message_objects import set_header
 from scipy.spatial.transform import Rotation
 from vehicle import BAG_TYPES, nanoseconds
-
-from drivor_ros.messages.fields import set_header
 
 START = 100.0
 SPEED, ACCELERATION, YAW_RATE, FIRST_HEADING = 6.0, 0.8, 0.15, 2.3

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from car import INPUT_TOPICS
+from message_objects import set_time
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from ros_fixtures import ISOLATION, NodeProcess, Probe
@@ -27,7 +28,6 @@ from soak_faults import FAULTS
 
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.messages.fields import set_time
 from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.message_types import message_class
 from drivor_ros.ros.process import fast_dds_profile

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from message_objects import set_time
 
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.messages.fields import set_time
 
 NOISE = np.random.default_rng(0)
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from message_objects import BagObjects, image_message, set_header, set_pose
 from scipy.spatial.transform import Rotation
 
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.settings import REQUIRED_INPUTS, Settings
 from drivor_ros.inputs.intake import Intake
-from drivor_ros.messages.bag_types import BagTypes
-from drivor_ros.messages.fields import image_message, set_header, set_pose
 
-BAG_TYPES = BagTypes()
+BAG_TYPES = BagObjects()
 SIZE = (192, 108)
 
 

@@ -15,8 +15,7 @@ from drivor_ros.inputs.health.streams import SILENT_AFTER, StreamWatch
 from drivor_ros.inputs.images.video import VideoDecoder, is_video
 from drivor_ros.inputs.odometry.history import MAX_EXTRAPOLATION, Estimate
 from drivor_ros.inputs.odometry.tracker import EgoTracker
-from drivor_ros.inputs.protocols import TFMessage
-from drivor_ros.inputs.roles import CAMERA_OF_INFO, COMMAND, ROUTE, TF_STATIC
+from drivor_ros.inputs.roles import CAMERA_OF_INFO, COMMAND, ROUTE
 from drivor_ros.inputs.route import RouteCommand
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.inputs.stream import REWIND_RUN, Arrival, Stream
@@ -74,23 +73,14 @@ class Intake:
             if stamped := self.ego.source.stamped(message):
                 self._arrive(self.streams[ODOM], Arrival(stamped[0], now, stamped[1]))
         elif role == ROUTE:
-            self.add_route(message)
+            self.route.set_route(message)
         elif role == COMMAND:
             self.route.set_command(message)
         elif role in CAMERA_OF_INFO:
-            self.add_camera_info(CAMERA_OF_INFO[role], message)
+            self.rig.add_camera_info(CAMERA_OF_INFO[role], message)
         else:
             self.ego.add(role, message)
         return self.poll(now) if role in self.streams else []
-
-    def add_route(self, message: Any) -> None:
-        self.route.set_route(message)
-
-    def add_camera_info(self, camera: str, message: Any) -> None:
-        self.rig.add_camera_info(camera, message)
-
-    def add_static_transforms(self, message: TFMessage) -> None:
-        self.ego.add(TF_STATIC, message)
 
     def poll(self, now: float) -> list[Frame]:
         """Call it now and then: images that the odometry only just misses wait no longer."""

@@ -1,7 +1,12 @@
 """The fields that are read of standard messages. rclpy's classes and rosbags' both have them."""
 
+import array
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, TypeAlias
+
+from drivor_ros.core.geometry import Array
+
+Octets: TypeAlias = "array.array[int] | Array"  # a `uint8[]` field in rclpy, and in rosbags
 
 
 class Time(Protocol):
@@ -54,6 +59,101 @@ class TransformStamped(Stamped, Protocol):
 
 class TFMessage(Protocol):
     transforms: Sequence[TransformStamped]
+
+
+class PoseWithCovariance(Protocol):
+    pose: Pose
+    covariance: Sequence[float]  # 6x6
+
+
+class TwistWithCovariance(Protocol):
+    twist: Twist
+    covariance: Sequence[float]  # 6x6
+
+
+class PoseStamped(Stamped, Protocol):
+    pose: Pose
+
+
+class PoseWithCovarianceStamped(Stamped, Protocol):
+    pose: PoseWithCovariance
+
+
+class TwistStamped(Stamped, Protocol):
+    twist: Twist
+
+
+class Odometry(Stamped, Protocol):
+    child_frame_id: str
+    pose: PoseWithCovariance
+    twist: TwistWithCovariance
+
+
+class Path(Stamped, Protocol):
+    poses: Sequence[PoseStamped]
+
+
+class AutowarePathPoint(Protocol):
+    pose: Pose
+
+
+class AutowarePath(Stamped, Protocol):
+    points: Sequence[AutowarePathPoint]
+
+
+class TrajectoryPoint(Protocol):
+    time_from_start: Time
+    pose: Pose
+    speed: float
+
+
+class Trajectory(Stamped, Protocol):
+    points: Sequence[TrajectoryPoint]
+
+
+class Image(Stamped, Protocol):
+    height: int
+    width: int
+    encoding: str
+    is_bigendian: int
+    step: int
+    data: Octets
+
+
+class CompressedImage(Stamped, Protocol):
+    format: str
+    data: Octets
+
+
+class FFMPEGPacket(Stamped, Protocol):
+    encoding: str
+    pts: int
+    data: Octets
+
+
+class CompressedVideo(Protocol):
+    timestamp: Time
+    frame_id: str
+    format: str
+    data: Octets
+
+
+class RegionOfInterest(Protocol):
+    x_offset: int
+    y_offset: int
+    height: int
+    width: int
+
+
+class CameraInfo(Stamped, Protocol):
+    """Without `k`, `p` and `d`, which ROS 1 spells in capitals."""
+
+    height: int
+    width: int
+    distortion_model: str
+    binning_x: int
+    binning_y: int
+    roi: RegionOfInterest
 
 
 class Imu(Stamped, Protocol):

@@ -15,6 +15,7 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 POSES = ("geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped")
 FIX = "sensor_msgs/msg/NavSatFix"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+ACCELERATION = "geometry_msgs/msg/AccelWithCovarianceStamped"
 PATH = "nav_msgs/msg/Path"
 AUTOWARE_PATH = "autoware_planning_msgs/msg/Path"
 
@@ -32,7 +33,7 @@ TYPES: dict[str, tuple[str, ...]] = {
     ODOM: (ODOMETRY, *POSES, TF_MESSAGE, FIX),
     TWIST: ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/TwistWithCovarianceStamped"),
     IMU: ("sensor_msgs/msg/Imu",),
-    ACCEL: ("geometry_msgs/msg/AccelWithCovarianceStamped",),
+    ACCEL: (ACCELERATION,),
     ROUTE: (PATH, AUTOWARE_PATH),
     COMMAND: ("std_msgs/msg/String",),
     TF: (TF_MESSAGE,),

@@ -1,1 +1,1 @@
-"""From plans to messages. Imports no ROS: it is handed the message classes."""
+"""Builds every message as bytes, which rclpy publishes and a bag stores. Imports no ROS."""

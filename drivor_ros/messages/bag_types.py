@@ -1,16 +1,13 @@
-"""rosbags' message classes, ours among them, for writing bags without ROS."""
+"""rosbags' message definitions, and ours, for writing bags without ROS."""
 
 from typing import Any
 
-import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from drivor_ros.core.files import SHARE
-from drivor_ros.core.geometry import Array
-from drivor_ros.messages.fields import SEQUENCE, Field
+from drivor_ros.messages.cdr import SEQUENCE, Field
 
-_ZEROS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 TF_DEFINITION = {"tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}
 # The fields of the inputs that are not among ROS's own types, in their order on the wire.
 FOREIGN_DEFINITIONS = {
@@ -40,28 +37,8 @@ class BagTypes:
         for name, fields in FOREIGN_DEFINITIONS.items():
             self.store.register(get_types_from_msg(fields, name))
 
-    def new(self, name: str) -> Any:
-        values = {field: self._default(kind, length) for field, kind, length in self.fields(name)}
-        if name == "geometry_msgs/msg/Quaternion":
-            values["w"] = 1.0
-        return self.store.types[name](**values)
-
     def fields(self, name: str) -> list[Field]:
         return [(field, *_describe(*node)) for field, node in self.store.fielddefs[name][1]]
-
-    def octets(self, data: Array) -> Array:
-        return np.ascontiguousarray(data).reshape(-1).view(np.uint8)
-
-    def serialised(self, message: Any) -> tuple[str, bytes]:
-        """With its type, as a bag's writer takes it."""
-        return message.__msgtype__, self.store.serialize_cdr(message, message.__msgtype__).tobytes()
-
-    def _default(self, kind: str, length: int | None) -> Any:
-        if length is None:
-            return self.new(kind) if "/" in kind else _ZEROS.get(kind, 0)
-        if "/" in kind or kind == "string":
-            return [self._default(kind, None) for _ in range(length)]
-        return np.zeros(length, kind)
 
 
 def _describe(node: Nodetype, detail: Any) -> tuple[str, int | None]:

@@ -8,17 +8,27 @@ import functools
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from drivor_ros.core.geometry import Array
-from drivor_ros.messages.fields import SEQUENCE, Field, MessageTypes
 
+SEQUENCE = 0  # the length of an array field that has no fixed one
+# Name; a message type, `string` or a NumPy type; and the length, if it is an array.
+Field = tuple[str, str, int | None]
 Values = dict[str, Any]  # by field: numbers, text, Values, Many or a list of Many; the rest are 0
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _WIDEST = 8  # bytes in a number
+_LENGTH = struct.Struct("<I")  # stands before the elements of a sequence
+
+
+class MessageTypes(Protocol):
+    """The definitions of messages, from rclpy's classes or from rosbags'."""
+
+    def fields(self, name: str) -> list[Field]:
+        """Those of a type such as `nav_msgs/msg/Path`, in their order on the wire."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,12 @@ class Serialiser:
 
     def one(self, kind: str, values: Values) -> bytes:
         return self.many(kind, Many(1, values))[0]
+
+    def with_data(self, kind: str, values: Values, data: ArrayLike) -> bytes:
+        """For a type whose last field is `uint8[] data`, which may be megabytes of any length."""
+        octets = np.ascontiguousarray(data, np.uint8)
+        head = self.one(kind, values).removesuffix(_LENGTH.pack(0))
+        return b"".join([head, _LENGTH.pack(octets.size), octets.data])
 
     def many(self, kind: str, messages: Many) -> list[bytes]:
         leaves: list[_Leaf] = []
@@ -124,7 +140,7 @@ class _Layout:
     def _add_array(self, kind: str, length: int, runs: tuple[_Run, ...]) -> _Offsets:
         count = sum(run.size for run in runs)
         if length == SEQUENCE:
-            self._append(struct.pack("<I", count))
+            self._append(_LENGTH.pack(count))
         elif count != length:
             raise ValueError(f"an array of {length} {kind} cannot hold {count}")
         offsets: _Offsets = {}

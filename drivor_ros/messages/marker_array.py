@@ -88,7 +88,7 @@ class MarkerArray:
         """Standing on z = 0, with their centres at `poses` (boxes, 3) and `sizes` (boxes, 3)."""
         marker = {
             "type": _CUBE,
-            "pose": pose(poses, sizes[:, 2] / 2),  # type: ignore[arg-type]
+            "pose": pose(poses, sizes[:, 2] / 2),
             "scale": named("xyz", sizes),
             "color": _colour(colours, opacity),
         }

@@ -23,7 +23,7 @@ def header(stamp: int | Array, frame_id: str) -> Values:
     return {"stamp": time(stamp), "frame_id": frame_id}
 
 
-def pose(planar: Array, height: float) -> Values:
+def pose(planar: Array, height: float | Array) -> Values:
     half_turn = planar[..., 2] / 2
     return {
         "position": named("xy", planar) | {"z": height},

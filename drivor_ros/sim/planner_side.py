@@ -1,6 +1,7 @@
 """What the planner node does with the simulator's messages, without ROS and without waiting."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from drivor_ros.inputs.frame import Context, Frame, FrameDecoder
 from drivor_ros.inputs.health.images import ImageHealth
 from drivor_ros.inputs.intake import Intake
 from drivor_ros.inputs.odometry.history import Motion
-from drivor_ros.inputs.roles import ACCEL
+from drivor_ros.inputs.roles import ACCEL, ROUTE, TF_STATIC, info_of
 from drivor_ros.inputs.topic_names import camera_info_topic
 from drivor_ros.messages.bag_types import BagTypes
 from drivor_ros.model.config import ModelConfig
@@ -45,12 +46,13 @@ class PlannerSide:
         topics = {name: settings.topic(name) for name in (*settings.cameras, ODOM)}
         self._intake = Intake(settings, topics, 0.0)
         self._intake.rig.trained = config.rig
-        town = dict(self._sensors.of_town(episode, stamp_at(0.0)))
-        self._intake.add_static_transforms(town["/tf_static"])
-        self._intake.add_route(town[settings.route_topic])
-        lenses = dict(self._sensors.camera_infos(stamp_at(0.0)))
-        for name in settings.cameras:
-            self._intake.add_camera_info(name, lenses[camera_info_topic(topics[name])])
+        start = stamp_at(0.0)
+        latched = dict(self._sensors.of_town(episode, start))
+        latched.update(self._sensors.camera_infos(start))
+        by_role = {TF_STATIC: "/tf_static", ROUTE: settings.route_topic}
+        by_role |= {info_of(name): camera_info_topic(topics[name]) for name in settings.cameras}
+        for role, topic in by_role.items():
+            self._intake.add(role, self._received(topic, latched), 0.0)
 
     def sense(self, with_images: bool) -> dict[str, Any]:
         """This moment's messages, by their roles."""
@@ -60,7 +62,7 @@ class PlannerSide:
         if with_images and self._looks:
             names += settings.cameras
             by_topic |= self._sensors.images(episode, stamp)
-        return {name: by_topic[settings.topic(name)] for name in names}
+        return {name: self._received(settings.topic(name), by_topic) for name in names}
 
     def plan(self, messages: dict[str, Any], frame_due: bool, delay: float) -> list[Verdict]:
         """The verdict on each frame that the messages complete, as it would be `delay` later."""
@@ -73,6 +75,9 @@ class PlannerSide:
         for role, message in messages.items():
             frames += self._intake.add(role, message, self._episode.time)
         return [self._plan_frame(frame, delay) for frame in frames]
+
+    def _received(self, topic: str, published: Mapping[str, bytes]) -> Any:
+        return _types().store.deserialize_cdr(published[topic], self._sensors.topics[topic])
 
     def _plan_frame(self, frame: Frame, delay: float) -> Verdict:
         context, observation = frame.context, self._decoder.observation(frame)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
@@ -41,12 +40,9 @@ def record_drive(
     ):
         task, stamp = progress.add_task("Recording", total=1.0), FIRST_STAMP
 
-        def write(batch: Iterable[tuple[str, Any]]) -> None:
+        def write(batch: Iterable[tuple[str, bytes]]) -> None:
             for topic, message in batch:
-                if isinstance(message, bytes):
-                    record(topic, stamp, messages.topics[topic], message)
-                else:
-                    record(topic, stamp, *types.serialised(message))
+                record(topic, stamp, messages.topics[topic], message)
 
         write(messages.of_town(episode, stamp))
         for _ in drive(episode, policy, interval):

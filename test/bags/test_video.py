@@ -5,10 +5,10 @@ import pytest
 import vehicle
 from bag_fixtures import read_drive, write_bag
 from layouts import RATE, h264_packets
+from message_objects import set_time
 from sensors import START, Sensor, every, stamped
 
 from drivor_ros.bags.drive import Stretch
-from drivor_ros.messages.fields import set_time
 
 IMAGES = [vehicle.pattern("front", index, (64, 36)) for index in range(41)]
 

@@ -16,6 +16,7 @@ from drivor_ros.core.settings_file import load_settings
 from drivor_ros.inputs.calibration.file import calibration_files
 from drivor_ros.inputs.calibration.sources import is_rectified, lens_from_camera_info
 from drivor_ros.inputs.findings import Level
+from drivor_ros.inputs.roles import TF_STATIC
 from drivor_ros.planning.warp import compare
 
 FRONT = NUPLAN_RIG["front"]
@@ -39,8 +40,8 @@ projection_matrix: {rows: 3, cols: 4, data: [1100, 0, 950, 0, 0, 1100, 540, 0, 0
 
 def calibrate(intake, rig):
     for name, camera in rig.items():
-        intake.add_camera_info(name, camera_info(camera, name))
-    intake.add_static_transforms(transforms(rig))
+        intake.rig.add_camera_info(name, camera_info(camera, name))
+    intake.ego.add(TF_STATIC, transforms(rig))
 
 
 def one_frame(rig=None, size=SIZE, **settings):
@@ -94,7 +95,7 @@ def test_an_unlike_rig_gets_its_difference_coverage_and_height_reported():
 )
 def test_a_mount_counts_without_camera_info(degrees, level, words):
     intake, camera = new_intake(), replace(FRONT, orientation=turned(FRONT.orientation, degrees))
-    intake.add_static_transforms(transforms({"front": camera}))
+    intake.ego.add(TF_STATIC, transforms({"front": camera}))
     frame = feed(intake, Drive().events(0.1))[0]
     (finding,) = [finding for finding in intake.findings(0.1) if finding.source == "front"]
     assert finding.level == level
@@ -143,12 +144,13 @@ def test_a_driver_without_calibration_is_no_fault():
 
 def test_a_chain_of_transforms_to_a_body_frame():
     intake, level = new_intake(rear_axle_offset=[-1.0, 0.0]), (0, 0, 0, 1)
-    intake.add_camera_info("left", camera_info(WIDE, "/left_link"))
-    intake.add_static_transforms(
-        transforms({"kit": replace(WIDE, position=(0.5, 0, 1), orientation=turned(level, 90))})
+    intake.rig.add_camera_info("left", camera_info(WIDE, "/left_link"))
+    intake.ego.add(
+        TF_STATIC,
+        transforms({"kit": replace(WIDE, position=(0.5, 0, 1), orientation=turned(level, 90))}),
     )
     link = replace(WIDE, position=(0.2, 0, 0.5), orientation=turned(level, -35))
-    intake.add_static_transforms(transforms({"left_link": link}, parent="kit"))
+    intake.ego.add(TF_STATIC, transforms({"left_link": link}, parent="kit"))
     camera = feed(intake, Drive().events(0.1))[0].rig["left"]
     assert (math.degrees(camera.yaw), *camera.position) == pytest.approx((55, 1.5, 0.2, 1.5))
     np.testing.assert_allclose(camera.vehicle_from_optical[:, 1], (0, 0, -1), atol=1e-9)
@@ -192,7 +194,7 @@ def test_a_topic_is_rectified_only_if_it_says_so_in_a_whole_word(topic, rectifie
 def front_camera(size=SIZE, calibration="", **fields):
     """As used, from a CameraInfo with these fields changed."""
     intake = new_intake(calibration=str(calibration))
-    intake.add_camera_info("front", replace(camera_info(FRONT, "front"), **fields))
+    intake.rig.add_camera_info("front", replace(camera_info(FRONT, "front"), **fields))
     return feed(intake, Drive(size=size).events(0.1))[0].rig.get("front")
 
 

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 import pytest
+from message_objects import set_pose
 from sensors import matrix, tf
 from vehicle import BAG_TYPES, Drive, feed, new_intake, problems, route
 
 from drivor_ros.control.gate import first_fault
 from drivor_ros.core.records import Command
-from drivor_ros.messages.fields import set_pose
 
 LEFT_TURN = [(-10, 0), (10, 0), (10, 60)]
 
 
 def first_context(message, **settings):
     intake = new_intake(**settings)
-    intake.add_route(message)
+    intake.route.set_route(message)
     return feed(intake, Drive(origin=(0.0, 0.9), size=(64, 36)).events(0.1))[0].context, intake
 
 
@@ -65,7 +65,7 @@ def test_a_route_that_gives_no_command_is_an_error(points, frame, reason):
     context, intake = first_context(route(points, frame))
     assert reason in first_fault(context.findings)
     assert reason in " ".join(finding.message for finding in problems(intake, 0.1).values())
-    intake.add_route(route([]))
+    intake.route.set_route(route([]))
     assert feed(intake, Drive(origin=(0.0, 0.9)).events(0.1, 0.1))[0].context.findings == ()
 
 
@@ -101,7 +101,7 @@ def in_map(points, map_from_odom):
 def test_a_route_in_map_follows_the_localisations_corrections():
     intake, drive = new_intake(), Drive(speed=1.0, size=(64, 36))
     map_from_odom = matrix((30, -12, 0), (40, 0, 0))
-    intake.add_route(in_map(LEFT_TURN, map_from_odom))
+    intake.route.set_route(in_map(LEFT_TURN, map_from_odom))
     contexts = []
     # The second correction puts the vehicle 30 m along the road that it was to turn into.
     for time, correction in [(0, matrix()), (1, matrix((10, 30, 0), (90, 0, 0))), (12, None)]:
@@ -126,7 +126,7 @@ def test_autowares_path_is_a_route():
 
 def test_the_command_topic_outranks_the_route_until_it_hands_back():
     intake, drive, said = new_intake(), Drive(speed=1.0, size=(64, 36)), []
-    intake.add_route(route(LEFT_TURN))
+    intake.route.set_route(route(LEFT_TURN))
     for step, word in enumerate([" Right\n", None, "rihgt", ""]):
         if word is not None:
             intake.add("command", BAG_TYPES.store.types["std_msgs/msg/String"](word), step / 10)

@@ -11,6 +11,7 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped
+from message_objects import set_header, set_pose, set_time
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
@@ -21,7 +22,6 @@ from drivor_ros.control.bicycle import DriveCommand, State
 from drivor_ros.core.geometry import to_world
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.messages.fields import set_header, set_pose, set_time
 from drivor_ros.ros.message_types import message_class
 from drivor_ros.sim.episode import ACTUATORS
 from drivor_ros.sim.world.curve import Curve

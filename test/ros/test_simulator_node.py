@@ -8,6 +8,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import PoseStamped
+from message_objects import set_header, set_pose
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
@@ -15,7 +16,6 @@ from visualization_msgs.msg import MarkerArray
 
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.messages.fields import set_header, set_pose
 from drivor_ros.sim.world.curve import Curve
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

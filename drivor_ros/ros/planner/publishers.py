@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from drivor_ros.control.decision import Decision
 from drivor_ros.control.gate import Verdict
 from drivor_ros.core.rig import Rig
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.findings import Finding, Level
-from drivor_ros.messages import autoware, plan_messages
+from drivor_ros.messages import autoware, plan_messages, sensors
 from drivor_ros.messages.cdr import Serialiser
-from drivor_ros.messages.fields import image_message
 from drivor_ros.messages.markers import markers, no_markers
 from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.message_types import RosTypes, message_class
@@ -26,8 +25,8 @@ _DEPTHS = {"candidate_paths": 65, "overlay": 1}  # 64 candidates, and a refined 
 
 class Publishers:
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._node, self._types, self._settings = node, RosTypes(), settings
-        self._serialiser = Serialiser(self._types)
+        self._node, self._settings = node, settings
+        self._serialiser = Serialiser(RosTypes())
         self._for_controllers: dict[str, Callable[[Serialiser, Verdict], bytes]] = {
             "timed_trajectory": plan_messages.timed_trajectory,
             "control_path": plan_messages.control_path,
@@ -82,14 +81,14 @@ class Publishers:
     def clear_markers(self) -> None:
         self._publishers["markers"].publish(no_markers(self._serialiser, self._settings))
 
-    def _overlay(self, verdict: Verdict, result: Result, rig: Rig) -> Any:
+    def _overlay(self, verdict: Verdict, result: Result, rig: Rig) -> bytes:
         context = verdict.decision.context
         caption = ego_caption(context.motion.ego, context.command)
         images = as_images(result.images, self._settings.cameras)
         image = draw_overlay(images, rig, Drawing.of(verdict), self._settings.vehicle, caption)
-        return image_message(self._types, image, context.stamp, self._settings.vehicle_frame)
+        return sensors.image(self._serialiser, context.stamp, self._settings.vehicle_frame, image)
 
-    def _heard(self, name: str) -> Any:
+    def _heard(self, name: str) -> Publisher | None:
         """The topic's publisher, if it has one and somebody listens."""
         publisher = self._publishers.get(name)
         return publisher if publisher and publisher.get_subscription_count() else None

@@ -6,7 +6,6 @@ import signal
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Path
@@ -14,13 +13,13 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock as ClockMessage
 from std_msgs.msg import String
 
 from drivor_ros.analysis.closed_loop import DriveResult
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.records import SECOND
-from drivor_ros.messages.fields import set_time
 from drivor_ros.ros.message_types import RosTypes, message_class
 from drivor_ros.ros.simulator.parameters import declare_settings
 from drivor_ros.sim.cameras import Cameras
@@ -158,9 +157,7 @@ class Simulator:
         self._now += round(settings.period * SECOND)
         self._overdue = False
 
-        clock = ClockMessage()
-        set_time(clock.clock, self._now)
-        self._clock.publish(clock)
+        self._clock.publish(ClockMessage(clock=Time(nanoseconds=self._now).to_msg()))
         self._publish(self._messages.of_moment(episode, self._now, self._has_readers))
         self._published_at = time.monotonic()
         if episode.outcome:
@@ -182,7 +179,7 @@ class Simulator:
     def _has_readers(self, topic: str) -> int:
         return int(self._publishers[topic].get_subscription_count())
 
-    def _publish(self, messages: Iterable[tuple[str, Any]]) -> None:
+    def _publish(self, messages: Iterable[tuple[str, bytes]]) -> None:
         for topic, message in messages:
             self._publishers[topic].publish(message)
 

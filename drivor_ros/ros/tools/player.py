@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import rclpy.clock
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from drivor_ros.bags.drive import Drive
@@ -37,7 +40,8 @@ from drivor_ros.inputs.roles import (
 )
 from drivor_ros.inputs.route import points_of
 from drivor_ros.inputs.topic_names import camera_info_topic, image_topic
-from drivor_ros.messages.fields import image_message, set_header, set_pose, set_time
+from drivor_ros.messages import sensors
+from drivor_ros.messages.cdr import Serialiser
 from drivor_ros.ros.message_types import RosTypes, message_class
 
 _TICK = 0.005
@@ -58,7 +62,7 @@ class Player:
 
     def __init__(self, node: Node, drive: Drive, rate: float, loop: bool) -> None:
         self._node, self._drive, self._rate, self._loop = node, drive, rate, loop
-        self._types = RosTypes()
+        self._serialiser = Serialiser(RosTypes())
         self._publishers, self._raw = {}, {}
         self._videos = {camera: VideoDecoder() for camera in CAMERAS}
         for role, topic in drive.topics.items():
@@ -77,7 +81,7 @@ class Player:
         steady = rclpy.clock.Clock(clock_type=rclpy.clock.ClockType.STEADY_TIME)
         node.create_timer(_TICK, lambda: next(steps, None), clock=steady)
 
-    def _publisher(self, role: str, name: str, kind: str) -> Any:
+    def _publisher(self, role: str, name: str, kind: str) -> Publisher:
         qos = QoSProfile(depth=_RAW_DEPTH if kind in (IMAGE, PATH) else _DEPTH)
         if role in _LATCHED:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
@@ -93,7 +97,7 @@ class Player:
                 return max(start, 0)
         return bag.start
 
-    def _driven_route(self) -> Any:
+    def _driven_route(self) -> bytes:
         """It runs on past the end of the drive, or the last plans would find it ended."""
         drive = self._drive
         legs = DrivenPath.read(drive.bag, drive.topics, drive.settings).legs
@@ -103,13 +107,8 @@ class Player:
         poses.append(to_world(legs[-1].poses[-1], (LOOK_AHEAD, 0.0, 0.0)).tolist())
         return self._path(poses, legs[-1].frame_id)
 
-    def _path(self, poses: Sequence[Sequence[float]], frame_id: str) -> Any:
-        path = self._types.new(PATH)
-        path.header.frame_id = frame_id
-        for pose in poses:
-            path.poses.append(self._types.new("geometry_msgs/msg/PoseStamped"))
-            set_pose(path.poses[-1].pose, pose)
-        return path
+    def _path(self, poses: Sequence[Sequence[float]], frame_id: str) -> bytes:
+        return sensors.route(self._serialiser, 0, frame_id, np.reshape(poses, (-1, 3)))
 
     def _play(self) -> Iterator[None]:
         """Yields whenever it has to wait."""
@@ -143,9 +142,8 @@ class Player:
     def _tell_time(self, seconds: float) -> None:
         now = self._clock_start + round(seconds * SECOND)
         if abs(now - self._told) >= _CLOCK_STEP:
-            self._told, message = now, Clock()
-            set_time(message.clock, now)
-            self._clock.publish(message)
+            self._told = now
+            self._clock.publish(Clock(clock=Time(nanoseconds=now).to_msg()))
 
     def _publish(self, role: str, record: Record) -> None:
         bag = self._drive.bag
@@ -160,15 +158,15 @@ class Player:
     def _publish_compressed(self, camera: str, record: Record) -> None:
         if not (message := self._drive.bag.message(record)):
             return
-        compressed = self._types.new(COMPRESSED_IMAGE)
-        set_header(compressed.header, *_header_of(message))
-        compressed.format = label_of(message)
-        compressed.data = self._types.octets(message.data)
+        serialiser = self._serialiser
+        compressed = sensors.compressed_image(
+            serialiser, *_header_of(message), label_of(message), message.data
+        )
         self._publishers[camera].publish(compressed)
         if self._raw[camera].get_subscription_count():
             try:
                 for rgb, source in self._decoded(camera, message):
-                    self._raw[camera].publish(image_message(self._types, rgb, *_header_of(source)))
+                    self._raw[camera].publish(sensors.image(serialiser, *_header_of(source), rgb))
             except DrivorError as error:
                 log.warning("skipped a %s image: %s", camera, error)
 
