@@ -33,6 +33,7 @@ setup(
         "openvino>=2025.4; 'tegra' not in platform_release",  # the CPU backend; not on a Jetson
         "packaging>=24.2",  # for the setuptools that torch brings; Humble's is older
         "pillow>=10",
+        "pydantic>=2.5",
         "pyyaml>=5.4",
         "pymap3d>=3",
         "rich>=13",
@@ -45,7 +46,7 @@ setup(
     ],
     extras_require={
         "sim": sim,
-        "train": [*oracle, "accelerate>=1", "peft>=0.14", "pydantic>=2.5", "tensorboard>=2.16"],
+        "train": [*oracle, "accelerate>=1", "peft>=0.14", "tensorboard>=2.16"],
         "export": ["onnx>=1.17", "onnxruntime>=1.20", "onnxscript>=0.5"],
         "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "selenium>=4.35"],
     },

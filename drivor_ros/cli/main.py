@@ -24,7 +24,7 @@ from drivor_ros.core.text import printable
 # The pip extra that provides each optional module.
 _EXTRAS = {
     "sim": ("joblib", "libsumo", "sumo", "sumolib", "moderngl", "numba", "shapely"),
-    "train": ("accelerate", "peft", "pydantic", "tensorboard"),
+    "train": ("accelerate", "peft", "tensorboard"),
     "export": ("onnx", "onnxruntime", "onnxscript"),
 }
 

@@ -11,11 +11,11 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.yaml_file import MAX_BYTES
 
 PARAMETERS_KEY = "ros__parameters"
@@ -39,7 +39,7 @@ class Section:
     """The parameters under one node name, which may hold wildcards."""
 
     key: str
-    values: dict[str, Any] = field(default_factory=dict)  # a group's names are joined with dots
+    values: dict[str, Json] = field(default_factory=dict)  # a group's names are joined with dots
 
     @property
     def node_name(self) -> str:
@@ -129,7 +129,7 @@ class _Reader:
             else:
                 values[name] = value
 
-    def _parameters(self, group: str) -> Iterator[tuple[str, Any]]:
+    def _parameters(self, group: str) -> Iterator[tuple[str, Json]]:
         for key in self._keys():
             name, event = group + key, self._next()
             if isinstance(event, yaml.MappingStartEvent):
@@ -139,7 +139,7 @@ class _Reader:
             else:
                 yield name, self._scalar(name, event)
 
-    def _list(self, name: str) -> list[Any] | None:
+    def _list(self, name: str) -> list[Json] | None:
         items = []
         while not isinstance(event := self._next(), yaml.SequenceEndEvent):
             items.append(self._scalar(name, event))
@@ -149,7 +149,7 @@ class _Reader:
             raise self._error(f"ROS needs one type for all of the list '{name}'{hint}")
         return items or None
 
-    def _scalar(self, name: str, event: yaml.Event) -> Any:
+    def _scalar(self, name: str, event: yaml.Event) -> Json:
         if not isinstance(event, yaml.ScalarEvent):
             raise self._error(f"ROS cannot hold lists or groups inside the list '{name}'")
         if event.style in ("'", '"'):
@@ -199,7 +199,7 @@ def _typed(text: str) -> bool | int | float | str:
     return text
 
 
-def _type_rank(value: Any) -> tuple[int, int]:
+def _type_rank(value: Json) -> tuple[int, int]:
     if value is None:
         return 2, 0
     if isinstance(value, list):

@@ -1,12 +1,10 @@
 """Every parameter, declared once. The node, replay and the reference table all read this."""
 
-import contextlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from drivor_ros.core.declared import DeclaredSettings, setting
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.vehicle import Vehicle
 
@@ -138,15 +136,8 @@ SETTINGS = Settings.entries()
 
 def typed_arguments(
     texts: Mapping[str, str], kind: type[DeclaredSettings] = Settings
-) -> dict[str, Any]:
+) -> dict[str, Json]:
     """Those of the texts that name one of `kind`'s settings, as checked values."""
-    entries = kind.entries()
-    values: dict[str, Any] = {name: text for name, text in texts.items() if name in entries}
-    for name, text in values.items():
-        with contextlib.suppress(ValueError):  # the check below names what is wrong
-            if entries[name].type is bool:
-                values[name] = json.loads(text.lower())
-            elif entries[name].type in (int, float):
-                values[name] = float(text)
-    settings = kind().updated(values)
-    return {name: getattr(settings, name) for name in values}
+    known = {name: text for name, text in texts.items() if name in kind.entries()}
+    settings = kind().updated(known)
+    return {name: getattr(settings, name) for name in known}

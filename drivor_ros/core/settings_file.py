@@ -9,11 +9,11 @@ import itertools
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from drivor_ros.core.declared import DeclaredSettings
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import config_file
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.parameter_file import PARAMETERS_KEY, Section, read_sections
 from drivor_ros.core.settings import SETTINGS, Settings
 
@@ -46,7 +46,7 @@ def require_section(sections: Sequence[Section], nodes: Sequence[str]) -> None:
 
 def values_for(
     sections: Sequence[Section], node: str, kind: type[DeclaredSettings]
-) -> dict[str, Any]:
+) -> dict[str, Json]:
     """What the sections set for the node with that full name: its settings, and ROS's own."""
     applied = [section for section in sections if section.applies_to(node)]
     values = {name: value for section in applied for name, value in section.values.items()}

@@ -47,7 +47,7 @@ def camera_info(
     size: tuple[int, int],
     matrix: Array,
     distortion: ArrayLike,
-    model: str = "plumb_bob",
+    model: str,
 ) -> bytes:
     """For a camera with the 3x3 `matrix` that is not part of a stereo pair."""
     width, height = size

@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic
+from typing import Generic
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from drivor_ros.core.declared import SomeSettings, describe
+from drivor_ros.core.declared import SomeSettings
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.settings_file import check_overrides
 
 
@@ -19,8 +20,8 @@ class Parameters(Generic[SomeSettings]):
         for name, entry in kind.entries().items():
             # Typed dynamically, so that [10, 13, 6, 14, 15, 2] is as good as [10.0, ...].
             descriptor = ParameterDescriptor(
-                description=describe(entry),
-                read_only=not entry.metadata["live"],
+                description=entry.description,
+                read_only=not entry.live,
                 dynamic_typing=True,
             )
             default = list(entry.default) if isinstance(entry.default, tuple) else entry.default
@@ -48,6 +49,6 @@ class Parameters(Generic[SomeSettings]):
 
         self._node.add_on_set_parameters_callback(check)
 
-    def _with(self, changes: Mapping[str, Any]) -> SomeSettings:
+    def _with(self, changes: Mapping[str, Json]) -> SomeSettings:
         committed = {name: self._node.get_parameter(name).value for name in self._kind.entries()}
         return self._kind().updated({**committed, **changes})

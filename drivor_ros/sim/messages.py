@@ -7,7 +7,7 @@ import numpy as np
 
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import SECOND
-from drivor_ros.core.rig import CAMERAS
+from drivor_ros.core.rig import CAMERAS, Camera
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs import roles
 from drivor_ros.inputs.topic_names import camera_info_topic, image_topic
@@ -26,6 +26,7 @@ STEP = round(DT * SECOND)
 FIRST_STAMP = SECOND  # ROS takes a stamp of zero for none
 _ROAD, _TRAFFIC = "simulator/road", "simulator/traffic"
 LATCHED = ("/tf_static", _DEFAULTS.route_topic, _ROAD)
+_PLUMB_BOB_TERMS = 5
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 92)
 _JPEG_FORMAT = "bgr8; jpeg compressed bgr8"
 
@@ -93,7 +94,7 @@ class SensorMessages:
             matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
             size = (camera.width, camera.height)
             info = sensors.camera_info(
-                self._serialiser, stamp, frame, size, matrix, camera.distortion
+                self._serialiser, stamp, frame, size, matrix, camera.distortion, _lens_model(camera)
             )
             yield camera_info_topic(topic), info
 
@@ -111,6 +112,12 @@ class SensorMessages:
 def stamp_at(seconds: float) -> int:
     """Of the step that far into a first drive."""
     return FIRST_STAMP + round(seconds / DT) * STEP
+
+
+def _lens_model(camera: Camera) -> str:
+    if camera.fisheye:
+        return "equidistant"
+    return "plumb_bob" if len(camera.distortion) <= _PLUMB_BOB_TERMS else "rational_polynomial"
 
 
 def _optical_frame(camera: str) -> str:

@@ -139,7 +139,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.slow
 def test_the_benchmark_runs_on_a_bare_machine(tiny_checkpoint):
-    absent = ["openvino", "cv2", "scipy", "ruamel", "rosbags", "av", "rclpy"]
+    absent = ["openvino", "cv2", "scipy", "ruamel", "rosbags", "av", "rclpy", "pydantic"]
     options = [
         "--checkpoint",
         tiny_checkpoint,

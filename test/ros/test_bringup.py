@@ -1,5 +1,6 @@
 """What the launch files start, and with which parameters. None of this needs launch itself."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from ros_fixtures import installed
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.ros.bringup.arguments import our_arguments, refuse_typos
-from drivor_ros.ros.bringup.processes import Process, choose_processes
+from drivor_ros.ros.bringup.processes import choose_processes
+from drivor_ros.ros.bringup.request import Process, request_processes
 
 PARENT = {
     "sim": "true",
@@ -118,8 +120,11 @@ def test_rviz_shows_the_vehicles_frame_on_the_planners_clock():
     ("arguments", "reason"),
     [
         ({"sim": "maybe"}, "sim must be true or false"),
-        ({"seed": "1.5"}, "seed needs whole numbers"),
-        ({"follow": "true", "plan_timeout": "9"}, "plan_timeout must be from"),
+        ({"seed": "1.5"}, "seed must be a whole number"),
+        (
+            {"follow": "true", "plan_timeout": "9"},
+            "plan_timeout must be a finite number from 0.1 to 4",
+        ),
         ({"params_file": "none.yaml"}, "cannot read none.yaml"),
     ],
 )
@@ -148,13 +153,27 @@ def test_every_executable_is_installed_and_runnable():
         assert os.access(installed(process.executable), os.X_OK)
 
 
-def test_it_needs_only_what_rosdep_installs(tmp_path):
+def test_the_launch_files_get_the_same_answer_from_the_venv(file, caplog):
+    path = file("/**: {ros__parameters: {wheel_base: 2.0, weights: [1, 1, 1, 5, 5, 2]}}")
+    arguments = {"sim": "true", "checkpoint": "007 é", "image_size": "[252, 140]"}
+    question = (arguments, "/car", [("max_speed", 3.0), ("key", b"\xff"), path])
+    answer = request_processes(*question, logging.getLogger("launch"))
+    assert "'wheel_base'; is it 'wheelbase'?" in caplog.text
+    assert [(p.executable, p.is_vital, p.arguments) for p in answer] == [
+        (p.executable, p.is_vital, p.arguments) for p in choose_processes(*question).values()
+    ]
+    with pytest.raises(DrivorError, match=r"^refine must be a whole number from 0 to 50; got 'x'$"):
+        request_processes({"refine": "x"}, "/", [], logging.getLogger("launch"))
+
+
+def test_the_launch_files_need_only_what_rosdep_installs(tmp_path):
     """`ros2 launch` runs on the system's Python, outside the venv."""
     program = (
-        "import sys; before = set(sys.modules); import drivor_ros.ros.bringup.processes;"
+        "import sys, ament_index_python; before = set(sys.modules);"
+        "from drivor_ros.ros.bringup import arguments, request;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
     )
     output = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path)
     libraries = {name for name in output.split() if name not in sys.stdlib_module_names}
     libraries = {name for name in libraries if not name.startswith(("_", "cython"))}
-    assert libraries <= {"drivor_ros", "numpy", "ruamel", "yaml"}
+    assert libraries <= {"drivor_ros", "numpy"}

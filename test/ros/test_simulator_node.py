@@ -102,7 +102,7 @@ def test_it_brakes_when_plans_cease_and_restarts_on_a_new_seed(probe, start_node
     assert np.linalg.norm(np.subtract(*(place(o.pose.pose) for o in (ceased, odometry[-1])))) < 20
     follower.drive_until(lambda: speed(odometry[-1]) > 1)
 
-    assert "seed must be from 0" in probe.set_parameters("simulator", seed=-1).reason
+    assert "seed must be a whole number from 0" in probe.set_parameters("simulator", seed=-1).reason
     assert probe.set_parameters("simulator", seed=7).successful
     probe.spin_until(lambda: len(follower.routes) == 2)
     assert "Seed 7" in simulator.log
@@ -126,7 +126,7 @@ def test_it_closes_the_loop_with_the_planner_node(probe, start_node, tiny_checkp
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({"period": 0.25}, "multiple of 0.1"), ({"camera_size": [0, 0]}, "camera_size must be from")],
+    [({"period": 0.25}, "multiple of 0.1"), ({"camera_size": [0, 0]}, "2 whole numbers from 2")],
 )
 def test_a_bad_parameter_ends_it_with_the_reason(start_node, parameters, message):
     simulator = start_node("simulator_node", parameters)

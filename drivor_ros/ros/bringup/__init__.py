@@ -1,1 +1,1 @@
-"""What the launch files and the demo start. `ros2 launch` runs this outside the venv."""
+"""What the launch files and the demo start."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from drivor_ros.control.follower_settings import FollowerSettings
-from drivor_ros.core.declared import DeclaredSettings, describe, setting
+from drivor_ros.core.declared import DeclaredSettings, setting
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.settings import Settings
 
@@ -26,7 +26,7 @@ class Options(DeclaredSettings):
 _KINDS = (Options, Settings, FollowerSettings)
 # Each argument's description.
 ARGUMENTS = {
-    name: f"{describe(entry)}. If empty: {json.dumps(entry.default)}"
+    name: f"{entry.description}. If empty: {json.dumps(entry.default)}"
     for kind in _KINDS
     for name, entry in kind.entries().items()
 }

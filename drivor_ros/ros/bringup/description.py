@@ -18,7 +18,7 @@ from launch_ros.actions import Node
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 from drivor_ros.ros.bringup.arguments import ARGUMENTS, our_arguments, refuse_typos
-from drivor_ros.ros.bringup.processes import choose_processes
+from drivor_ros.ros.bringup.request import request_processes
 
 # Where launch_ros keeps what a parent has set with SetParameter and PushRosNamespace.
 _PARENT_PARAMETERS, _PARENT_NAMESPACE = "global_params", "ros_namespace"
@@ -36,13 +36,13 @@ def describe_launch(file: str, prefix: str = "") -> LaunchDescription:
 
 
 def _start(context: LaunchContext, file: str, prefix: str) -> list[Action]:
-    configurations = context.launch_configurations
+    configurations, log = context.launch_configurations, get_logger("drivor_ros")
     is_alone = not _has_parent(context, file)
     arguments = our_arguments(configurations, prefix)
     if prefix or is_alone:
         refuse_typos(configurations, prefix)
     elif arguments:
-        get_logger("drivor_ros").warning(
+        log.warning(
             f"taking {', '.join(arguments)} as ours, though they may be the parent's own; "
             "include include.launch.py to keep the two apart"
         )
@@ -63,7 +63,7 @@ def _start(context: LaunchContext, file: str, prefix: str) -> list[Action]:
             emulate_tty=True,
             on_exit=Shutdown() if is_alone and process.is_vital else None,
         )
-        for process in choose_processes(arguments, namespace, inherited).values()
+        for process in request_processes(arguments, namespace, inherited, log)
     ]
     # The parent's parameters are now among each node's own. This holds until the group ends.
     return [UnsetLaunchConfiguration(_PARENT_PARAMETERS), *nodes]

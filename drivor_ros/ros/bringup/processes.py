@@ -6,43 +6,36 @@ file sets for all nodes, the parameter file, and last the arguments.
 """
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from drivor_ros.control.follower_settings import FollowerSettings
 from drivor_ros.core.declared import DeclaredSettings
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import SHARE, config_file
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.parameter_file import Section, read_sections
 from drivor_ros.core.settings import Settings, VehicleSettings, typed_arguments
 from drivor_ros.core.settings_file import PLANNER, require_section, values_for
 from drivor_ros.ros.bringup.arguments import Options
+from drivor_ros.ros.bringup.request import Inherited, Process
 
 FOLLOWER, SIMULATOR, RVIZ = "follower", "simulator", "rviz2"
 _SIMULATOR_OPTIONS = ("seed", "lock_step", "camera_size")
 
-Values = dict[str, Any]
-# What a parent's SetParameter and SetParametersFromFile leave: a name and a value, or a file.
-Inherited = Sequence[tuple[str, Any] | str]
+Values = dict[str, Json]
 
 
-@dataclass(frozen=True)
-class Process:
-    executable: str
-    parameters: Values
-    is_vital: bool = True  # whether the others have no use without it
-    package: str = "drivor_ros"
-    options: tuple[str, ...] = ()
-
-    @property
-    def arguments(self) -> list[str]:
-        """JSON keeps each value's type: text such as 007 or `on` stays text."""
-        words = [*self.options, "--ros-args"]
-        for name, value in self.parameters.items():
-            words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        return words
+def main() -> str | None:
+    """The `launch_processes` executable: answers `request.request_processes`."""
+    try:
+        processes = choose_processes(**json.load(sys.stdin))
+    except DrivorError as error:
+        return str(error)
+    print(json.dumps([asdict(process) for process in processes.values()]))
+    return None
 
 
 def choose_processes(
@@ -50,12 +43,12 @@ def choose_processes(
 ) -> dict[str, Process]:
     """By node name. `namespace` is the nodes' whole namespace, with any that a parent pushed."""
     options = typed_arguments(arguments, Options)
-    sim = options.get("sim", False)
-    follow = options.get("follow", sim)
+    sim = bool(options.get("sim"))
+    follow = bool(options.get("follow", sim))
     wanted = {PLANNER: True, FOLLOWER: follow, SIMULATOR: sim}
     nodes = {name: f"{namespace.rstrip('/')}/{name}" for name in wanted if wanted[name]}
     sections = _inherited_sections(inherited)
-    if path := options.get("params_file"):
+    if path := arguments.get("params_file"):
         sections += _file_sections(path, list(nodes.values()))
 
     planner = _values(Settings, nodes[PLANNER], sections, arguments)
@@ -82,10 +75,11 @@ def choose_processes(
 def _inherited_sections(inherited: Inherited) -> list[Section]:
     sections = []
     for source in inherited:
-        if isinstance(source, tuple):
-            sections.append(Section("/**", dict([source])))
-        else:
+        if isinstance(source, str):
             sections += read_sections(Path(source))
+        else:
+            name, value = source
+            sections.append(Section("/**", {name: value}))
     return sections
 
 
@@ -118,7 +112,7 @@ def _common(values: Values) -> Values:
 
 def _simulator(node: str, sections: Sequence[Section], options: Values, follow: bool) -> Process:
     """It takes nothing from shared sections, as their `use_sim_time` or `period` is not for it."""
-    values = {"seed": Options.seed, "drive_by": "commands" if follow else "path"}
+    values: Values = {"seed": Options.seed, "drive_by": "commands" if follow else "path"}
     for section in sections:
         if section.applies_to(node) and not section.is_shared:
             values |= section.values
@@ -127,7 +121,7 @@ def _simulator(node: str, sections: Sequence[Section], options: Values, follow: 
 
 
 def _rviz(planner: Values) -> Process:
-    frame = planner.get("vehicle_frame", Settings.vehicle_frame)
+    frame = str(planner.get("vehicle_frame", Settings.vehicle_frame))
     return Process(
         "rviz2",
         {"use_sim_time": planner.get("use_sim_time", False)},

@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -26,7 +25,8 @@ from drivor_ros.core.settings_file import PLANNER
 from drivor_ros.inputs.images.raw import decode_raw
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.messages.topics import TOPICS
-from drivor_ros.ros.bringup.processes import FOLLOWER, SIMULATOR, Process, choose_processes
+from drivor_ros.ros.bringup.processes import FOLLOWER, SIMULATOR, choose_processes
+from drivor_ros.ros.bringup.request import Process
 from drivor_ros.ros.message_types import message_class
 from drivor_ros.ros.tools.profile_comparison import ProfileComparison
 from drivor_ros.ros.tools.set_profile import request_profile
@@ -134,5 +134,4 @@ def _demo_processes(
 
 
 def _run(process: Process) -> "subprocess.Popen[bytes]":
-    folder = Path(get_package_prefix(process.package), "lib", process.package)
-    return subprocess.Popen([folder / process.executable, *process.arguments])
+    return subprocess.Popen([process.path, *process.arguments])
