@@ -43,6 +43,7 @@ setup(
         "timm>=1.0.15",
         "torch>=2.11",
         "typer>=0.15",
+        "typing-extensions>=4.10",
     ],
     extras_require={
         "sim": sim,

@@ -124,10 +124,13 @@ def _unpacked(path: Path, folder: Path) -> Path:
 def _declared(folder: Path) -> list[str]:
     """metadata.yaml is written last, so a crash leaves none; the files say all the rest."""
     try:
-        information = read_yaml(folder / "metadata.yaml")["rosbag2_bagfile_information"]
-        return [Path(name).name for name in information["relative_file_paths"]]
-    except (DrivorError, KeyError, TypeError):
+        metadata = read_yaml(folder / "metadata.yaml")
+    except DrivorError:
         return []
+    match metadata:
+        case {"rosbag2_bagfile_information": {"relative_file_paths": list(names)}}:
+            return [Path(name).name for name in names if isinstance(name, str)]
+    return []
 
 
 def _contents(folder: Path) -> str:

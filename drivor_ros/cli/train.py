@@ -34,9 +34,9 @@ def train(
 
     changes = dict(map(parse_change, change or []))
     if bag:
-        changes["data.bags.paths"] = bag
+        changes["data.bags.paths"] = [str(path) for path in bag]
     if "cameras" in options.given(context):
-        changes["data.bags.cameras"] = options.parse_cameras(cameras)
+        changes["data.bags.cameras"] = list(options.parse_cameras(cameras))
     checked = load_recipe(recipe, changes)
 
     from drivor_ros.training import run

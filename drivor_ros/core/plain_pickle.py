@@ -3,9 +3,11 @@
 import io
 import pickle
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
@@ -29,7 +31,7 @@ class _PortableArray:
     def __init__(self, array: Array) -> None:
         self._values = array.tolist()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Array], tuple[ArrayLike]]:
         return np.array, (self._values,)
 
 
@@ -41,7 +43,8 @@ class _NumberType:
             raise DrivorError(f"the pickle holds an array of {code!r:.40}, not of numbers")
         self.dtype = np.dtype(code)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
+    def __setstate__(self, state: tuple[int, Literal["<", ">", "|", "="]]) -> None:
+        """NumPy's state goes on after the version and the byte order."""
         self.dtype = self.dtype.newbyteorder(state[1])
 
 
@@ -59,11 +62,13 @@ def _number(kind: _NumberType, data: bytes) -> bool | int | float:
     return np.frombuffer(data, kind.dtype).item()
 
 
-def _from_buffer(data: bytes, kind: _NumberType, shape: tuple[int, ...], order: Any) -> Array:
+def _from_buffer(
+    data: bytes, kind: _NumberType, shape: tuple[int, ...], order: Literal["C", "F"]
+) -> Array:
     return np.frombuffer(data, kind.dtype).reshape(shape, order=order)
 
 
-_STAND_INS = {
+_STAND_INS: dict[str, Callable[..., object] | None] = {
     "numpy.dtype": _NumberType,
     "numpy.ndarray": None,  # only ever an argument of _reconstruct
     "numpy.core.multiarray._reconstruct": _empty_array,
@@ -73,7 +78,7 @@ _STAND_INS = {
 
 
 class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> Callable[..., object] | None:
         wanted = f"{module}.{name}".replace("numpy._core.", "numpy.core.")
         if wanted not in _STAND_INS:
             raise DrivorError(

@@ -23,8 +23,13 @@ def load_profiles(path: str | Path | None) -> Mapping[str, Profile]:
                 f"{path}: profile '{name}' needs exactly the keys {', '.join(SUBSCORES)}, "
                 f"or a list of six numbers in that order; got {entry!r}"
             )
+        weights = tuple(weight for weight in entry if isinstance(weight, int | float))
+        if len(weights) < len(entry):
+            raise DrivorError(
+                f"{path}: profile '{name}' needs weights that are numbers; got {entry}"
+            )
         try:
-            profiles[str(name)] = Profile(str(name), tuple(entry))
+            profiles[str(name)] = Profile(str(name), weights)
         except DrivorError as error:
             raise DrivorError(f"{path}: {error}") from None
     return profiles

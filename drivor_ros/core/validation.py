@@ -2,6 +2,7 @@
 
 import functools
 import re
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
@@ -19,18 +20,19 @@ def checked(name: str, kind: Any, setting: Setting, value: object) -> Any:
 
 
 @functools.cache
-def _adapter(kind: Any, setting: Setting) -> TypeAdapter:
-    if not (items := get_args(kind)):
-        return TypeAdapter(_constrained(kind, setting))
-    sequence = tuple[_constrained(items[0], setting), ...]  # type: ignore[misc, valid-type]
-    if items[0] is str:
-        in_order = AfterValidator(functools.partial(_in_order, setting.choices))
-        return TypeAdapter(Annotated[sequence, BeforeValidator(_split_names), in_order])
-    length = Field(min_length=len(items), max_length=len(items))
-    return TypeAdapter(Annotated[sequence, length, BeforeValidator(_split_numbers)])
+def _adapter(kind: type, setting: Setting) -> TypeAdapter:
+    return TypeAdapter(_constrained(kind, setting))
 
 
-def _constrained(kind: type, setting: Setting) -> object:
+def _constrained(kind: type, setting: Setting) -> Any:
+    """The type with the setting's limits, as pydantic reads them."""
+    if items := get_args(kind):
+        sequence = GenericAlias(tuple, (_constrained(items[0], setting), ...))
+        if setting.choices:
+            in_order = AfterValidator(functools.partial(_in_order, setting.choices))
+            return Annotated[sequence, BeforeValidator(_split_names), in_order]
+        length = Field(min_length=len(items), max_length=len(items))
+        return Annotated[sequence, length, BeforeValidator(_split_numbers)]
     if setting.choices:
         return Literal[setting.choices]
     if kind in (bool, str):

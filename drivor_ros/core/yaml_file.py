@@ -1,7 +1,6 @@
 """Reads the YAML that users write by hand."""
 
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.composer import Composer
@@ -9,6 +8,10 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from drivor_ros.core.errors import DrivorError
+
+Scalar = bool | int | float | str | None
+Yaml = Scalar | list["Yaml"] | dict[Scalar, "Yaml"]
+Document = dict[Scalar, Yaml]
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -36,7 +39,7 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def read_yaml(path: str | Path) -> dict[Any, Any]:
+def read_yaml(path: str | Path) -> Document:
     """The file's top-level mapping."""
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -51,7 +54,7 @@ def read_yaml(path: str | Path) -> dict[Any, Any]:
     return content
 
 
-def parse_yaml(text: str | bytes, source: str) -> Any:
+def parse_yaml(text: str | bytes, source: str) -> Yaml:
     """YAML 1.2, so `1e-3` is a number and a repeated key an error. `source` names it in errors."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Composer, yaml.Constructor = _Composer, _Constructor

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from pydantic import TypeAdapter
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array, to_local
@@ -45,7 +46,10 @@ class NavsimSamples:
         self._root = Path(root)
         self._cache = Path(os.path.expandvars(metric_cache)).expanduser()
         splits = read_yaml(str(importlib.resources.files("navsim") / _LOG_SPLITS))
-        self._folders = {log: _FOLDERS[part] for part in logs for log in splits[f"{part}_logs"]}
+        names = TypeAdapter(list[str]).validate_python
+        self._folders = {
+            log: _FOLDERS[part] for part in logs for log in names(splits[f"{part}_logs"])
+        }
         self._scenes = sorted(
             str(scene.parent.relative_to(self._cache))
             for log in self._folders

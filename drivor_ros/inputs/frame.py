@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
@@ -15,6 +14,9 @@ from drivor_ros.inputs.images.compressed import check_compressed, decode_compres
 from drivor_ros.inputs.images.raw import SampleReader, check_raw, decode_raw, read_samples
 from drivor_ros.inputs.images.video import VideoImage
 from drivor_ros.inputs.odometry.history import Motion
+from drivor_ros.inputs.protocols import CompressedImage, Image, is_compressed_image
+
+ImageMessage = Image | CompressedImage | VideoImage
 
 
 class BadImageError(DrivorError):
@@ -39,7 +41,7 @@ class Context:
 @dataclass(frozen=True)
 class Frame:
     context: Context
-    messages: Mapping[str, Any]  # Image, CompressedImage or VideoImage, by camera
+    messages: Mapping[str, ImageMessage]  # by camera
     rig: Rig  # the cameras whose calibration is known and plausible
 
 
@@ -57,11 +59,11 @@ class FrameDecoder:
         named = dict(zip(frame.messages, images, strict=True))
         return Observation(named, context.motion.ego, context.command, frame.rig)
 
-    def _decode(self, camera: str, message: Any) -> Array:
+    def _decode(self, camera: str, message: ImageMessage) -> Array:
         try:
             if isinstance(message, VideoImage):
                 return message.rgb()
-            if _is_compressed(message):
+            if is_compressed_image(message):
                 return decode_compressed(message)
             return decode_raw(message, self._reader)
         except DrivorError as error:
@@ -74,15 +76,11 @@ class ImageHeader:
     grey: bool
 
 
-def check_image(message: Any) -> ImageHeader:
+def check_image(message: ImageMessage) -> ImageHeader:
     """Raises DrivorError for whatever can be seen to be wrong without decoding."""
     if isinstance(message, VideoImage):
         return ImageHeader(message.size, message.grey)
-    if _is_compressed(message):
+    if is_compressed_image(message):
         return ImageHeader(*check_compressed(message))
     check_raw(message)
     return ImageHeader((message.width, message.height), message.encoding.lower().startswith("mono"))
-
-
-def _is_compressed(message: Any) -> bool:
-    return hasattr(message, "format")

@@ -18,7 +18,7 @@ from drivor_ros.inputs.odometry.tracker import EgoTracker
 from drivor_ros.inputs.roles import CAMERA_OF_INFO, COMMAND, ROUTE
 from drivor_ros.inputs.route import RouteCommand
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.inputs.stream import REWIND_RUN, Arrival, Stream
+from drivor_ros.inputs.stream import Arrival, Order, Stream
 from drivor_ros.inputs.sync import (
     FIRST_SLOP,
     BuiltInMatcher,
@@ -134,14 +134,14 @@ class Intake:
             self._arrive(stream, Arrival(stamp, now, image))
 
     def _arrive(self, stream: Stream, arrival: Arrival) -> None:
-        stream.arrive(arrival)
-        if not stream.stamps or arrival.stamp > stream.stamps[-1]:
+        order = stream.arrive(arrival)
+        if order == Order.NEWER:
             self._accept(stream, arrival)
             return
-        if arrival.stamp == stream.stamps[-1]:
+        if order == Order.REPEATED:
             reason = "its stamp is frozen; the publisher must stamp each message anew"
             stream.skip("repeated", reason, arrival.time, Level.WARN)
-        elif self._time_jumped_back(stream):
+        elif order == Order.REWOUND or self._another_jumped_back_too(stream, arrival.stamp):
             self._restart(arrival.stamp)
             return
         else:
@@ -193,11 +193,8 @@ class Intake:
             self._spread, self._last_match = max(stamps) - min(stamps), arrival.time
             self._waiting.append(matched)
 
-    def _time_jumped_back(self, stream: Stream) -> bool:
-        """One late message is no jump; a run of them is, and so is a second input that agrees."""
-        stamp = stream.run[-1].stamp
-        if len(stream.run) == REWIND_RUN:
-            return True
+    def _another_jumped_back_too(self, stream: Stream, stamp: int) -> bool:
+        """One late message is no jump in time, unless a second input agrees with it."""
         return stream.stamps[-1] - stamp > 2 * _SAME_MOMENT and any(
             other is not stream and other.run and abs(other.run[-1].stamp - stamp) <= _SAME_MOMENT
             for other in self.streams.values()

@@ -1,8 +1,10 @@
-"""The fields that are read of standard messages. rclpy's classes and rosbags' both have them."""
+"""The fields that are read of messages. rclpy's classes and rosbags' both have them."""
 
 import array
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias
+
+from typing_extensions import TypeIs
 
 from drivor_ros.core.geometry import Array
 
@@ -111,6 +113,15 @@ class Trajectory(Stamped, Protocol):
     points: Sequence[TrajectoryPoint]
 
 
+class Candidate(Protocol):
+    path: Path
+
+
+class Candidates(Stamped, Protocol):
+    candidates: Sequence[Candidate]
+    planning_time: float
+
+
 class Image(Stamped, Protocol):
     height: int
     width: int
@@ -177,6 +188,31 @@ class NavSatFix(Stamped, Protocol):
 
 class String(Protocol):
     data: str
+
+
+# Told apart by a field, as the two libraries' classes have no common base.
+def is_tf(message: Stamped | TFMessage) -> TypeIs[TFMessage]:
+    return hasattr(message, "transforms")
+
+
+def is_fix(message: Stamped) -> TypeIs[NavSatFix]:
+    return hasattr(message, "latitude")
+
+
+def is_odometry(message: object) -> TypeIs[Odometry]:
+    return hasattr(message, "twist")
+
+
+def is_compressed_image(message: Image | CompressedImage) -> TypeIs[CompressedImage]:
+    return hasattr(message, "format")
+
+
+def is_bare_pose(pose: Pose | PoseWithCovariance) -> TypeIs[Pose]:
+    return hasattr(pose, "position")
+
+
+def is_bare_twist(twist: Twist | TwistWithCovariance) -> TypeIs[Twist]:
+    return hasattr(twist, "linear")
 
 
 def xyz(vector: Vector) -> tuple[float, float, float]:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from drivor_ros.core.route import LOOK_AHEAD, MAX_DISTANCE, Route, spaced
 from drivor_ros.core.settings import VehicleSettings
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.odometry.history import Motion
-from drivor_ros.inputs.protocols import String, xyz
+from drivor_ros.inputs.protocols import AutowarePath, Path, String, xyz
 from drivor_ros.inputs.roles import ROUTE
 from drivor_ros.inputs.transforms import TransformTree
 
@@ -47,8 +46,8 @@ class RouteCommand:
         self.finding: Finding | None = None
         self.latest = ""
 
-    def set_route(self, message: Any) -> None:
-        """Takes a Path of nav_msgs or of Autoware. An empty one clears the route."""
+    def set_route(self, message: Path | AutowarePath) -> None:
+        """An empty path clears the route."""
         self._points = points_of(message)
         self._frame_id, self._placed = message.header.frame_id, None
 
@@ -154,8 +153,8 @@ class RouteCommand:
         return transform
 
 
-def points_of(path: Any) -> Array:
-    """(points, 3) of a Path of nav_msgs or of Autoware."""
+def points_of(path: Path | AutowarePath) -> Array:
+    """As an array (points, 3)."""
     entries = path.poses if hasattr(path, "poses") else path.points
     return np.array([xyz(entry.pose.position) for entry in entries]).reshape(-1, 3)
 

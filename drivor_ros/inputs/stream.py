@@ -1,5 +1,6 @@
 """One required input's record: what came, when, and what was skipped."""
 
+import enum
 import statistics
 from collections import Counter, deque
 from dataclasses import dataclass
@@ -9,9 +10,18 @@ from typing import Any
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.findings import Finding, Level
 
-REWIND_RUN = 3  # this many rising stamps in the past are a new timeline, not late messages
+_REWIND_RUN = 3  # this many rising stamps in the past are a new timeline, not late messages
 _REMEMBERED = 20
 _SKIP_SHOWN_FOR = 2.0
+
+
+class Order(enum.Enum):
+    """Where a message's stamp stands against the newest that was accepted."""
+
+    NEWER = enum.auto()
+    REPEATED = enum.auto()
+    LATE = enum.auto()
+    REWOUND = enum.auto()  # time has jumped back, as when a bag loops
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Stream:
         self.received = 0
         self.skipped: Counter[str] = Counter()
         self.stamps: deque[int] = deque(maxlen=_REMEMBERED)  # of the accepted messages, rising
-        self.run: deque[Arrival] = deque(maxlen=REWIND_RUN)  # the latest, since any step back
+        self.run: deque[Arrival] = deque(maxlen=_REWIND_RUN)  # the latest, since any step back
         self.times: deque[float] = deque(maxlen=_REMEMBERED)
         self.leads: deque[float] = deque(maxlen=5)  # stamp minus arrival time, in seconds
         self.best_rate = 0.0
@@ -38,12 +48,18 @@ class Stream:
         self.received += 1
         self.times.append(now)
 
-    def arrive(self, arrival: Arrival) -> None:
+    def arrive(self, arrival: Arrival) -> Order:
         self.hear(arrival.time)
-        if self.run and arrival.stamp <= self.run[-1].stamp:
-            self.run.clear()
         self.leads.append(arrival.stamp / SECOND - arrival.time)
-        self.run.append(arrival)
+        if self.run and arrival.stamp < self.run[-1].stamp:
+            self.run.clear()
+        if not self.run or arrival.stamp > self.run[-1].stamp:
+            self.run.append(arrival)
+        if not self.stamps or arrival.stamp > self.stamps[-1]:
+            return Order.NEWER
+        if arrival.stamp == self.stamps[-1]:
+            return Order.REPEATED
+        return Order.REWOUND if len(self.run) == _REWIND_RUN else Order.LATE
 
     def accept(self, stamp: int) -> None:
         self.stamps.append(stamp)

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import CAMERAS
+from drivor_ros.inputs.stream import Arrival
 
 FIRST_SLOP = SECOND // 20
 _QUEUE_BOUNDS = (4, 32)
@@ -23,9 +24,11 @@ _WIDEST_SET, _WIDEST_SLOP = 0.8, 0.9
 class Matcher(Protocol):
     """message_filters' ApproximateTimeSynchronizer, as far as it is used here."""
 
-    queues: list[dict[int, Any]]  # for each camera, its waiting items by stamp
+    queues: list[dict[int, Arrival]]  # for each camera, its waiting items by stamp
 
-    def add(self, index: int, stamp: int, item: Any, slop: int, depth: int) -> Sequence[Any]:
+    def add(
+        self, index: int, stamp: int, item: Arrival, slop: int, depth: int
+    ) -> Sequence[Arrival]:
         """The set that the item completes, with a spread under `slop`; or an empty one."""
 
 
@@ -33,9 +36,11 @@ class BuiltInMatcher:
     """The counterpart of message_filters: it forms the same sets, in the same order."""
 
     def __init__(self, cameras: int = len(CAMERAS)) -> None:
-        self.queues: list[dict[int, Any]] = [{} for _ in range(cameras)]
+        self.queues: list[dict[int, Arrival]] = [{} for _ in range(cameras)]
 
-    def add(self, index: int, stamp: int, item: Any, slop: int, depth: int) -> Sequence[Any]:
+    def add(
+        self, index: int, stamp: int, item: Arrival, slop: int, depth: int
+    ) -> Sequence[Arrival]:
         own = self.queues[index]
         own[stamp] = item
         while len(own) > depth:

@@ -1,12 +1,15 @@
 """rosbags' message definitions, and ours, for writing bags without ROS."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from drivor_ros.core.files import SHARE
 from drivor_ros.messages.cdr import SEQUENCE, Field
+
+if TYPE_CHECKING:
+    from rosbags.interfaces.typing import FieldDesc
 
 TF_DEFINITION = {"tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}
 # The fields of the inputs that are not among ROS's own types, in their order on the wire.
@@ -38,13 +41,15 @@ class BagTypes:
             self.store.register(get_types_from_msg(fields, name))
 
     def fields(self, name: str) -> list[Field]:
-        return [(field, *_describe(*node)) for field, node in self.store.fielddefs[name][1]]
+        return [(field, *_describe(node)) for field, node in self.store.fielddefs[name][1]]
 
 
-def _describe(node: Nodetype, detail: Any) -> tuple[str, int | None]:
-    if node == Nodetype.NAME:
-        return detail, None
-    if node == Nodetype.BASE:
-        return {"byte": "uint8", "char": "uint8"}.get(detail[0], detail[0]), None
-    element, length = detail
-    return _describe(*element)[0], length if node == Nodetype.ARRAY else SEQUENCE
+def _describe(node: "FieldDesc") -> tuple[str, int | None]:
+    """A field's type and length, from rosbags' tree."""
+    if node[0] == Nodetype.NAME:
+        return node[1], None
+    if node[0] == Nodetype.BASE:
+        name, _ = node[1]
+        return "uint8" if name in ("byte", "char") else name, None
+    element, length = node[1]
+    return _describe(element)[0], length if node[0] == Nodetype.ARRAY else SEQUENCE

@@ -1,24 +1,23 @@
 """A drivor_ros/Trajectory as the follower's reference."""
 
 import math
-from typing import Any
 
 from drivor_ros.control.follower_law import Reference, check_point_count
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import heading_of
 from drivor_ros.core.records import SECOND
+from drivor_ros.inputs.protocols import Trajectory, xyzw
 from drivor_ros.inputs.stamps import stamp_of
 
 _UNIT_TOLERANCE = 0.1
 
 
-def read_reference(message: Any) -> Reference:
+def read_reference(message: Trajectory) -> Reference:
     """Raises DrivorError for one that cannot be followed."""
     check_point_count(len(message.points))
     times, poses = [], []
     for point in message.points:
-        position, turn = point.pose.position, point.pose.orientation
-        quaternion = (turn.x, turn.y, turn.z, turn.w)
+        position, quaternion = point.pose.position, xyzw(point.pose.orientation)
         if not abs(math.hypot(*quaternion) - 1) < _UNIT_TOLERANCE:
             raise DrivorError("its orientations are not unit quaternions")
         if not 0 <= point.speed < math.inf:

@@ -1,16 +1,16 @@
 """Subscriptions that take their type and QoS from the publishers, and those of a pose source."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.settings import ODOM, VehicleSettings
 from drivor_ros.inputs.roles import FIX, IMU, POSES, TF, TF_MESSAGE, TF_STATIC, TWIST, TYPES
-from drivor_ros.ros.message_types import message_class
+from drivor_ros.ros.message_types import RosMessage, message_class
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -30,7 +30,7 @@ class MatchingSubscription:
         node: Node,
         types: Sequence[str],
         topic: str,
-        callback: Callable[[Any], None],
+        callback: Callable[[RosMessage], None],
         depth: int | Callable[[str], int],
         reliability: str = "auto",
         latched: bool = False,
@@ -41,7 +41,7 @@ class MatchingSubscription:
         self.unreadable = ""  # why, if no publisher's type can be read
         self._node, self.types, self._callback, self._depth = node, types, callback, depth
         self._reliability, self._latched = reliability, latched
-        self._subscriptions: dict[tuple[ReliabilityPolicy, DurabilityPolicy], Any] = {}
+        self._subscriptions: dict[tuple[ReliabilityPolicy, DurabilityPolicy], Subscription] = {}
         self.follow_publishers()
 
     def follow_publishers(self) -> None:
@@ -83,7 +83,9 @@ class MatchingSubscription:
         self.close()  # a process can know a topic by one type only
         self.type_name = usable[0]
 
-    def _subscribe(self, reliability: ReliabilityPolicy, durability: DurabilityPolicy) -> Any:
+    def _subscribe(
+        self, reliability: ReliabilityPolicy, durability: DurabilityPolicy
+    ) -> Subscription:
         depth = self._depth(self.type_name) if callable(self._depth) else self._depth
         qos = QoSProfile(depth=depth, reliability=reliability, durability=durability)
         # A clash is mended within a moment, so rclpy need not warn of it.
@@ -100,7 +102,7 @@ class OdometrySubscriptions:
         self,
         node: Node,
         settings: VehicleSettings,
-        receive: Callable[[str, Any], object],
+        receive: Callable[[str, RosMessage], object],
         reliability: str = "auto",
     ) -> None:
         self._node, self._receive = node, receive
@@ -130,7 +132,7 @@ class OdometrySubscriptions:
     def _subscribe(
         self, role: str, topic: str, types: Sequence[str], reliability: str = "auto"
     ) -> MatchingSubscription:
-        def callback(message: Any) -> None:
+        def callback(message: RosMessage) -> None:
             self._receive(role, message)
 
         return MatchingSubscription(

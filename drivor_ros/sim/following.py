@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -12,6 +11,7 @@ from drivor_ros.core import vehicle
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array, heading_of, to_local, to_world
 from drivor_ros.core.records import POSE_INTERVAL, POSES, SECOND
+from drivor_ros.inputs.protocols import Path, Pose, TwistStamped
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.oracle.tracking import HEADING, SPEED, STEERING
 from drivor_ros.sim.messages import WORLD_FRAME
@@ -30,7 +30,7 @@ class TimedPath:
     poses: Array  # in the town, with the heading unwrapped
 
     @classmethod
-    def read(cls, message: Any, ego_pose: Array) -> "TimedPath":
+    def read(cls, message: Path, ego_pose: Array) -> "TimedPath":
         """From a nav_msgs/Path whose poses are stamped with the time to be there."""
         if message.header.frame_id != WORLD_FRAME:
             raise DrivorError(f"its frame is '{message.header.frame_id}', not '{WORLD_FRAME}'")
@@ -60,7 +60,7 @@ class Velocity:
     yaw_rate: float
 
     @classmethod
-    def read(cls, message: Any) -> "Velocity":
+    def read(cls, message: TwistStamped) -> "Velocity":
         """From a geometry_msgs/TwistStamped."""
         speed, yaw_rate = message.twist.linear.x, message.twist.angular.z
         if not (math.isfinite(speed) and math.isfinite(yaw_rate)):
@@ -85,6 +85,6 @@ def stopping_plan(state: Array, last_path: TimedPath | None) -> Array:
     return to_local(state[:3], poses)
 
 
-def _planar(pose: Any) -> tuple[float, float, float]:
+def _planar(pose: Pose) -> tuple[float, float, float]:
     turn = pose.orientation
     return pose.position.x, pose.position.y, heading_of(turn.x, turn.y, turn.z, turn.w)

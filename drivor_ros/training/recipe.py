@@ -3,15 +3,16 @@
 import difflib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.records import MAX_SPEED
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.settings_file import load_settings
-from drivor_ros.core.yaml_file import parse_yaml, read_yaml
+from drivor_ros.core.yaml_file import Yaml, parse_yaml, read_yaml
 from drivor_ros.model.config import MAX_SIZES, ModelConfig
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -33,7 +34,7 @@ class _Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _suggest_for_unknown_keys(cls, values: Any) -> Any:
+    def _suggest_for_unknown_keys(cls, values: Yaml) -> Yaml:
         known = list(cls.model_fields)
         for key in values if isinstance(values, dict) else ():
             if key not in known:
@@ -194,7 +195,7 @@ def recipe_path(name: str | Path) -> Path:
     return path
 
 
-def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(name: str | Path, changes: Mapping[str, Yaml] | None = None) -> Recipe:
     """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.hints`."""
     values = read_yaml(recipe_path(name))
     for key, value in (changes or {}).items():
@@ -203,8 +204,9 @@ def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> R
         for parent in parents:
             # A copy, as an alias may have put the same section in another place too.
             earlier = section.get(parent)
-            section[parent] = dict(earlier) if isinstance(earlier, dict) else {}
-            section = section[parent]
+            copy = dict(earlier) if isinstance(earlier, dict) else {}
+            section[parent] = copy
+            section = copy
         section[leaf] = value
     try:
         return Recipe.model_validate(values)
@@ -213,7 +215,7 @@ def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> R
         raise DrivorError(f"recipe {name}: {problems}") from None
 
 
-def parse_change(text: str) -> tuple[str, Any]:
+def parse_change(text: str) -> tuple[str, Yaml]:
     """`KEY=VALUE`, with the value in YAML."""
     key, equals, value = text.partition("=")
     if not (key and equals):
@@ -221,6 +223,6 @@ def parse_change(text: str) -> tuple[str, Any]:
     return key, parse_yaml(value, f"the value of {key}")
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
+def _describe(problem: ErrorDetails) -> str:
     key, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
     return f"{key}: {message}" if key else message

@@ -126,3 +126,18 @@ def test_a_pose_that_is_not_finite_is_refused():
     intake = new_intake()
     intake.add("odom", odometry(1.0, (math.inf, 0, 0), (0, 0, 0)), 0.0)
     assert "not finite" in problems(intake, 0.0)["odom", "damaged"].message
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_tracker_follows_a_clock_that_restarts_but_not_one_late_pose(copies):
+    """A relay may send each pose twice."""
+    tracker = EgoTracker(VehicleSettings())
+
+    def newest_after(*times):
+        for time in np.repeat(times, copies).tolist():
+            tracker.add("odom", odometry(time, (10 * time, 0, 0), (10, 0, 0)))
+        return tracker.newest().stamp
+
+    assert newest_after(100.0, 100.1, 100.2) == nanoseconds(100.2)
+    assert newest_after(100.15, 100.05, 99.95) == nanoseconds(100.2)
+    assert newest_after(5.0, 5.1, 5.2, 5.3) == nanoseconds(5.3)

@@ -162,7 +162,7 @@ def test_it_drives_only_when_enabled_and_fails_closed(probe, start_node):
     assert bench.drive(2).linear.x > 0.5
 
     rival = probe.node.create_publisher(Trajectory, "drivor/timed_trajectory", 10)
-    bench.status.wait_for("two publishers")
+    bench.status.wait_for("has another publisher")
     assert bench.drive(4).linear.x == 0
     probe.node.destroy_publisher(rival)
     probe.spin_until(lambda: probe.node.count_publishers("drivor/timed_trajectory") == 1)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,6 +13,7 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import config_file
 from drivor_ros.core.geometry import Array, rotation_of
 from drivor_ros.core.rig import CAMERAS
+from drivor_ros.core.yaml_file import Document, Yaml
 from drivor_ros.inputs.calibration.formats import (
     kalibr_cameras,
     read_document,
@@ -54,7 +54,8 @@ def calibration_files(name: str) -> list[Path]:
         return []
     path = config_file(name, "_calibration.yaml")
     entries = [entry for entry in read_document(path).values() if isinstance(entry, dict)]
-    return [path, *(_named_file(path, entry) for entry in entries if "camera_info" in entry)]
+    names = [entry["camera_info"] for entry in entries if "camera_info" in entry]
+    return [path, *(_named_file(path, name) for name in names)]
 
 
 def load_calibration(
@@ -67,7 +68,11 @@ def load_calibration(
     path, calibration = config_file(name, "_calibration.yaml"), Calibration()
     for camera, written in _entries(path).items():
         try:
-            if camera not in CAMERAS or not isinstance(written, dict):
+            if (
+                not isinstance(camera, str)
+                or camera not in CAMERAS
+                or not isinstance(written, dict)
+            ):
                 raise DrivorError(f"expected one of {', '.join(CAMERAS)}, with its keys below it")
             entry = _with_named_file(path, written)
             rectified = entry.get("rectified", is_rectified(topics.get(camera, "")))
@@ -83,12 +88,12 @@ def load_calibration(
     return calibration
 
 
-def _entries(path: Path) -> dict[Any, Any]:
+def _entries(path: Path) -> Document:
     document = read_document(path)
     if cameras := kalibr_cameras(document):
         raise DrivorError(
             f"{path} is Kalibr's, and does not say which camera is which. Write a file of lines "
-            f"like `front: {{camera_info: {path.name}, camera: {cameras[0]}}}`"
+            f"like `front: {{camera_info: {path.name}, camera: {min(cameras)}}}`"
         )
     if "camera_matrix" not in standard_keys(document):
         return document
@@ -98,20 +103,20 @@ def _entries(path: Path) -> dict[Any, Any]:
             f"one of {', '.join(CAMERAS)}, or write a file of lines like "
             f"`front: {{camera_info: {path.name}}}`"
         )
-    return {document["camera_name"]: {"camera_info": path.name}}
+    return {str(document["camera_name"]): {"camera_info": path.name}}
 
 
-def _with_named_file(path: Path, written: dict[Any, Any]) -> dict[str, Any]:
+def _with_named_file(path: Path, written: Document) -> dict[str, Yaml]:
     entry = standard_keys(written)
     if unknown := [key for key in entry if key not in _KEYS]:
         raise DrivorError(f"unknown key '{unknown[0]}'; the keys are {', '.join(_KEYS)}")
     if "camera_info" in entry:
-        entry = read_lens_file(_named_file(path, entry), entry.get("camera")) | entry
+        entry = read_lens_file(_named_file(path, entry["camera_info"]), entry.get("camera")) | entry
         _refuse_overlooked_keys(entry)
     return entry
 
 
-def _refuse_overlooked_keys(entry: Mapping[str, Any]) -> None:
+def _refuse_overlooked_keys(entry: Mapping[str, Yaml]) -> None:
     """Other tools' files hold much that is not needed, but nothing needed may pass unread."""
     unread = [key for key in entry if key not in _KEYS]
     if unread and not entry.keys() & {"distortion_coefficients", "horizontal_fov"}:
@@ -125,11 +130,11 @@ def _refuse_overlooked_keys(entry: Mapping[str, Any]) -> None:
             raise DrivorError(f"its camera_info has the unknown key '{key}'; is it {meant[0]}?")
 
 
-def _named_file(path: Path, entry: Mapping[str, Any]) -> Path:
-    return path.parent / Path(str(entry["camera_info"])).expanduser()
+def _named_file(path: Path, name: Yaml) -> Path:
+    return path.parent / Path(str(name)).expanduser()
 
 
-def _lens(entry: Mapping[str, Any], rectified: bool) -> Lens:
+def _lens(entry: Mapping[str, Yaml], rectified: bool) -> Lens:
     width, height = (int(_numbers(entry, key, 1)[0]) for key in ("image_width", "image_height"))
     if "horizontal_fov" in entry:
         degrees = _numbers(entry, "horizontal_fov", 1)[0]
@@ -149,7 +154,7 @@ def _lens(entry: Mapping[str, Any], rectified: bool) -> Lens:
     )
 
 
-def _transform(entry: Mapping[str, Any]) -> Array:
+def _transform(entry: Mapping[str, Yaml]) -> Array:
     transform = np.eye(4)
     transform[:3, 3] = _numbers(entry, "position", 3)
     if ("orientation" in entry) == ("yaw_pitch_roll" in entry):
@@ -165,7 +170,7 @@ def _transform(entry: Mapping[str, Any]) -> Array:
     return transform
 
 
-def _numbers(entry: Mapping[str, Any], key: str, count: int | None = None) -> Array:
+def _numbers(entry: Mapping[str, Yaml], key: str, count: int | None = None) -> Array:
     if key not in entry:
         raise DrivorError(f"{key} is missing")
     value = entry[key]

@@ -3,10 +3,9 @@
 import contextlib
 import re
 from pathlib import Path
-from typing import Any
 
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.yaml_file import MAX_BYTES, parse_yaml, read_yaml
+from drivor_ros.core.yaml_file import MAX_BYTES, Document, Yaml, parse_yaml, read_yaml
 
 # What OpenCV writes that is not standard YAML.
 _OPENCV_SYNTAX = re.compile(rb"%YAML:1\.0|!!opencv-(?:nd-)?matrix")
@@ -23,7 +22,7 @@ _KALIBR_CAMERA = re.compile(r"cam\d+")
 _KALIBR_MODELS = {"radtan": "plumb_bob", "none": "plumb_bob", "equidistant": "equidistant"}
 
 
-def read_document(path: Path) -> dict[Any, Any]:
+def read_document(path: Path) -> Document:
     """As `read_yaml`, but it also takes OpenCV's dialect."""
     text = b""
     with contextlib.suppress(OSError), path.open("rb") as file:  # read_yaml names the error
@@ -41,18 +40,18 @@ def read_document(path: Path) -> dict[Any, Any]:
     return content
 
 
-def kalibr_cameras(document: dict[Any, Any]) -> list[str]:
-    """Empty for any other kind of file."""
-    return [
-        str(name)
+def kalibr_cameras(document: Document) -> dict[str, Document]:
+    """Each camera's entry, by its name. Empty for any other kind of file."""
+    return {
+        str(name): entry
         for name, entry in document.items()
         if _KALIBR_CAMERA.fullmatch(str(name)) and isinstance(entry, dict)
-    ]
+    }
 
 
-def standard_keys(document: dict[Any, Any]) -> dict[str, Any]:
+def standard_keys(document: Document) -> dict[str, Yaml]:
     """A ROS or OpenCV file's entries. Those that are not known keep their names."""
-    entries: dict[str, Any] = {}
+    entries: dict[str, Yaml] = {}
     for key, value in document.items():
         name = _STANDARD_NAMES.get(str(key).lower().replace("_", ""), str(key))
         if name in entries:
@@ -63,7 +62,7 @@ def standard_keys(document: dict[Any, Any]) -> dict[str, Any]:
     return entries
 
 
-def read_lens_file(path: Path, camera: object) -> dict[str, Any]:
+def read_lens_file(path: Path, camera: Yaml) -> dict[str, Yaml]:
     """`camera` chooses among those of a Kalibr file; it may be None where there is only one."""
     document = read_document(path)
     cameras = kalibr_cameras(document)
@@ -72,14 +71,14 @@ def read_lens_file(path: Path, camera: object) -> dict[str, Any]:
             raise DrivorError(f"camera: {camera} is for Kalibr's files, and {path.name} is not one")
         return standard_keys(document)
     if camera is None and len(cameras) == 1:
-        camera = cameras[0]
-    if camera not in cameras:
-        choices = ", ".join(f"{name} ({document[name].get('rostopic')})" for name in cameras)
+        camera = next(iter(cameras))
+    if str(camera) not in cameras:
+        choices = ", ".join(f"{name} ({cameras[name].get('rostopic')})" for name in cameras)
         raise DrivorError(f"add `camera:` with one of the cameras in {path.name}: {choices}")
-    return _from_kalibr(document[camera])
+    return _from_kalibr(cameras[str(camera)])
 
 
-def _from_kalibr(entry: dict[Any, Any]) -> dict[str, Any]:
+def _from_kalibr(entry: Document) -> dict[str, Yaml]:
     """The lens only: Kalibr's transforms lead to an IMU or a camera, not to the vehicle."""
     model, distortion = entry.get("camera_model"), str(entry.get("distortion_model"))
     if model != "pinhole" or distortion not in _KALIBR_MODELS:

@@ -1,7 +1,6 @@
 """Collects the cameras' calibration as it comes: the user's file first, then the topics."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from drivor_ros.core.rig import NUPLAN_RIG, Rig
 from drivor_ros.core.settings import Settings
@@ -15,6 +14,7 @@ from drivor_ros.inputs.calibration.sources import (
 )
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.frame import ImageHeader
+from drivor_ros.inputs.protocols import CameraInfo
 from drivor_ros.inputs.transforms import TransformTree
 
 
@@ -27,11 +27,11 @@ class CameraRig:
         self._file = Calibration()
         if settings.calibration:
             self._file = load_calibration(settings.calibration, topics, settings.rear_axle_offset)
-        self._infos: dict[str, Any] = {}
+        self._infos: dict[str, CameraInfo] = {}
         self._images: dict[str, tuple[ImageHeader, str]] = {}
         self._mounts: dict[tuple[str, str], Mount | None] = {}
 
-    def add_camera_info(self, name: str, message: Any) -> None:
+    def add_camera_info(self, name: str, message: CameraInfo) -> None:
         self._infos[name] = message
 
     def add_image_header(self, name: str, header: ImageHeader, frame_id: str) -> None:

@@ -1,13 +1,15 @@
 """A camera's lens and mounting as its sources state them, believed or not."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from drivor_ros.core.geometry import Array
+from drivor_ros.inputs.protocols import CameraInfo
 
 # For a camera frame with x forward and z up.
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -43,10 +45,10 @@ def is_rectified(topic: str) -> bool:
 
 def lens_of(
     size: tuple[int, int],
-    matrix: Any,
-    projection: Any,
+    matrix: ArrayLike,
+    projection: ArrayLike,
     model: str,
-    distortion: Any,
+    distortion: Sequence[float] | Array,
     rectified: bool,
 ) -> Lens:
     """A rectified image has the matrix P and no distortion. Some drivers fill in only P."""
@@ -62,7 +64,7 @@ def lens_of(
     return Lens(size, (fx, fy), (cx, cy), model, tuple(map(float, distortion)))
 
 
-def lens_from_camera_info(message: Any, rectified: bool) -> Lens:
+def lens_from_camera_info(message: CameraInfo, rectified: bool) -> Lens:
     # ROS 1 spells the three arrays in capitals.
     matrix, projection, distortion = (
         getattr(message, name if hasattr(message, name) else name.upper()) for name in "kpd"

@@ -2,7 +2,6 @@
 
 import io
 import re
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,17 +10,18 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.inputs.images.raw import ENCODINGS, TOO_LARGE, check_size, to_rgb
+from drivor_ros.inputs.protocols import CompressedImage
 
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _PNG_START, _PNG_END = b"\x89PNG", b"IEND"
 
 
-def check_compressed(message: Any) -> tuple[tuple[int, int], bool]:
+def check_compressed(message: CompressedImage) -> tuple[tuple[int, int], bool]:
     """Reads only the header. Returns the image's size, and whether it is grey."""
     if "compresseddepth" in message.format.lower():
         raise DrivorError(f"format '{message.format}' is a depth image; use the colour topic")
     data = bytes(message.data)
-    header: Any
+    header: type[JpegImagePlugin.JpegImageFile | PngImagePlugin.PngImageFile]
     if data.startswith(_JPEG_START):
         # Some OpenCV releases fill in the rest of a cut-off JPEG with grey.
         header, whole = JpegImagePlugin.JpegImageFile, _jpeg_is_whole(data)
@@ -45,7 +45,7 @@ def check_compressed(message: Any) -> tuple[tuple[int, int], bool]:
     return image.size, one_channel and not _bayer_pattern(message.format)
 
 
-def decode_compressed(message: Any) -> Array:
+def decode_compressed(message: CompressedImage) -> Array:
     check_compressed(message)
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     samples = cv2.imdecode(np.frombuffer(message.data, np.uint8), flags)

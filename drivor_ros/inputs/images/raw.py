@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -10,13 +9,14 @@ import numpy as np
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.rig import MAX_PIXELS
+from drivor_ros.inputs.protocols import Image, Octets
 
 
 @dataclass(frozen=True)
 class ImageBuffer:
     """An image's buffer as a one-channel sensor_msgs/Image, which is all that cv_bridge needs."""
 
-    data: Any
+    data: Octets
     height: int
     width: int
     step: int
@@ -72,7 +72,7 @@ def check_size(width: int, height: int) -> None:
         raise DrivorError(f"its size, {width}x{height}, is outside 2x2 to {MAX_PIXELS:,} pixels")
 
 
-def check_raw(message: Any) -> ImageBuffer:
+def check_raw(message: Image) -> ImageBuffer:
     """Everything that can be checked without touching a pixel."""
     encoding = ENCODINGS.get(message.encoding.lower())
     if encoding is None:
@@ -105,7 +105,7 @@ def read_samples(samples: ImageBuffer) -> Array:
     return np.ndarray(shape, dtype, samples.data, strides=strides)
 
 
-def decode_raw(message: Any, reader: SampleReader = read_samples) -> Array:
+def decode_raw(message: Image, reader: SampleReader = read_samples) -> Array:
     samples = reader(check_raw(message))
     return to_rgb(samples.reshape(len(samples), message.width, -1), message.encoding.lower())
 

@@ -4,16 +4,26 @@ import itertools
 import statistics
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import MAX_PIXELS
 from drivor_ros.inputs.images import bitstream
+from drivor_ros.inputs.protocols import (
+    CompressedImage,
+    CompressedVideo,
+    FFMPEGPacket,
+    Image,
+    Stamped,
+    Time,
+)
 
 if TYPE_CHECKING:
     import av
+
+Packet = CompressedImage | FFMPEGPacket | CompressedVideo
 
 _MAX_PENDING = 64  # packets inside the decoder; H.264 and H.265 hold back 16 at most
 # H.264 may count its frames modulo 16, so a loss of just that many shows only in the stamps.
@@ -23,7 +33,7 @@ _WAITING = "waiting for a key frame: {}. If this lasts, have the encoder send ke
 
 @dataclass(frozen=True)
 class Header:
-    stamp: Any  # builtin_interfaces/Time
+    stamp: Time
     frame_id: str
 
 
@@ -46,7 +56,7 @@ class VideoImage:
         )
 
 
-def is_video(message: Any) -> bool:
+def is_video(message: Image | Packet) -> bool:
     if hasattr(message, "pts") or hasattr(message, "timestamp"):
         return True
     return hasattr(message, "format") and bytes(message.data[:4]).startswith(bitstream.START_CODES)
@@ -64,7 +74,7 @@ class VideoDecoder:
         self._preamble: deque[bytes] = deque(maxlen=8)  # parameters that came without a picture
         self._waiting_because: str | None = "the video was joined between two of them"
 
-    def decode(self, message: Any) -> list[VideoImage]:
+    def decode(self, message: Packet) -> list[VideoImage]:
         """The frames that this packet completes. Raises DrivorError while none can be trusted."""
         packet = bytes(message.data)
         _check_label(message, packet)
@@ -137,24 +147,24 @@ def _open(name: str) -> "av.VideoCodecContext":
     return codec
 
 
-def header_of(message: Any) -> Header:
+def header_of(message: Stamped | CompressedVideo) -> Header:
     """Of an image or a packet. Foxglove's CompressedVideo has these fields without a header."""
     if hasattr(message, "header"):
         return Header(message.header.stamp, message.header.frame_id)
     return Header(message.timestamp, message.frame_id)
 
 
-def label_of(message: Any) -> str:
+def label_of(message: Packet) -> str:
     return str(message.format if hasattr(message, "format") else message.encoding)
 
 
-def _source_encoding(message: Any) -> str:
+def _source_encoding(message: Packet) -> str:
     """ffmpeg_image_transport may say `codec;pixel format;what was encoded;the camera's own`."""
     parts = label_of(message).split(";")
     return parts[2].strip() if len(parts) > 2 else ""
 
 
-def _check_label(message: Any, packet: bytes) -> None:
+def _check_label(message: Packet, packet: bytes) -> None:
     if not packet.startswith(bitstream.START_CODES):
         raise DrivorError(
             f"its video (format '{label_of(message)}') is not H.264 or H.265 with start codes "

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,22 @@ from drivor_ros.core.geometry import Array, inverse, planar, transform_of
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.odometry.geodesy import LocalGrid
 from drivor_ros.inputs.odometry.level import HALF_TURN_ABOUT_X, LevelFrame, level_frame
-from drivor_ros.inputs.protocols import Imu, NavSatFix, Pose, Twist, Vector, xyz, xyzw
+from drivor_ros.inputs.protocols import (
+    Imu,
+    NavSatFix,
+    Odometry,
+    Pose,
+    PoseStamped,
+    PoseWithCovarianceStamped,
+    TFMessage,
+    Twist,
+    Vector,
+    is_bare_pose,
+    is_fix,
+    is_tf,
+    xyz,
+    xyzw,
+)
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.inputs.transforms import TransformTree
 
@@ -59,6 +74,10 @@ class SensorPose:
     variance: float = 0.0
 
 
+StampedPose = Odometry | PoseStamped | PoseWithCovarianceStamped | NavSatFix
+PoseMessage = StampedPose | SensorPose
+
+
 class PoseSource:
     """Reads Odometry, PoseStamped, PoseWithCovarianceStamped, TFMessage, or NavSatFix with Imu."""
 
@@ -74,9 +93,9 @@ class PoseSource:
         self._grid = LocalGrid()
         self._last_tf_stamp: int | None = None
 
-    def stamped(self, message: Any) -> tuple[int, Any] | None:
+    def stamped(self, message: StampedPose | TFMessage) -> tuple[int, PoseMessage] | None:
         """A pose's stamp, and what to give to `pose`. None for TF that holds no new pose."""
-        if not hasattr(message, "transforms"):
+        if not is_tf(message):
             return stamp_of(message) + self.time_offset, message
         transforms, vehicle = self._transforms, self._vehicle_frame
         transforms.add(message, static=False)
@@ -95,7 +114,7 @@ class PoseSource:
     def add_imu(self, message: Imu) -> None:
         self._imus.append((stamp_of(message) + self.time_offset, message))
 
-    def pose(self, stamp: int, message: Any) -> PoseSample:
+    def pose(self, stamp: int, message: PoseMessage) -> PoseSample:
         """Raises DrivorError for a message that holds no usable pose."""
         found = self._sensor_pose(stamp, message)
         if not np.abs(found.world_from_sensor).max() < _FURTHEST:
@@ -174,19 +193,19 @@ class PoseSource:
             return False
         return bool(np.abs(_attitude_of(imu) - attitude).max() < _SAME_ATTITUDE)
 
-    def _sensor_pose(self, stamp: int, message: Any) -> SensorPose:
+    def _sensor_pose(self, stamp: int, message: PoseMessage) -> SensorPose:
         if isinstance(message, SensorPose):
             return message
-        if hasattr(message, "latitude"):
+        if is_fix(message):
             return self._fix_pose(stamp, message)
         world, sensor = message.header.frame_id, getattr(message, "child_frame_id", "")
         if sensor == world:  # a slip of some drivers; the pose is still the vehicle's
             sensor = ""
-        if not hasattr(message.pose, "covariance"):
-            return SensorPose(world, sensor, _transform_of(message.pose))
-        covariance = message.pose.covariance  # 6x6
-        variance = float(covariance[0] + covariance[7])
-        return SensorPose(world, sensor, _transform_of(message.pose.pose), variance)
+        pose = message.pose
+        if is_bare_pose(pose):
+            return SensorPose(world, sensor, _transform_of(pose))
+        variance = float(pose.covariance[0] + pose.covariance[7])  # of x and y, in a 6x6 matrix
+        return SensorPose(world, sensor, _transform_of(pose.pose), variance)
 
     def _fix_pose(self, stamp: int, fix: NavSatFix) -> SensorPose:
         """The antenna's position, with the axes that TF gives it or else the vehicle's."""

@@ -4,13 +4,21 @@ import contextlib
 from typing import Any
 
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.records import SECOND
 from drivor_ros.core.settings import ODOM, VehicleSettings
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.odometry.history import Estimate, OdometryHistory
-from drivor_ros.inputs.odometry.sources import PoseSource
+from drivor_ros.inputs.odometry.sources import PoseMessage, PoseSource
+from drivor_ros.inputs.protocols import (
+    Stamped,
+    Twist,
+    TwistWithCovariance,
+    is_bare_twist,
+    is_odometry,
+)
 from drivor_ros.inputs.roles import ACCEL, IMU, TF, TF_STATIC, TWIST
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.inputs.stream import REWIND_RUN
+from drivor_ros.inputs.stream import Arrival, Order, Stream
 from drivor_ros.inputs.transforms import TransformTree
 
 ROLES = (ODOM, TWIST, IMU, ACCEL, TF, TF_STATIC)
@@ -26,7 +34,7 @@ class EgoTracker:
         self.source = PoseSource(settings.vehicle_frame, self.transforms, time_offset)
         self.history = OdometryHistory(settings.rear_axle_offset)
         self._twist_disowned = False
-        self._in_the_past = 0  # poses in a row that were older than the newest
+        self._poses = Stream(ODOM, settings.odom_topic)  # those given to `add`
         self._newest: Estimate | None = None
 
     def add(self, role: str, message: Any) -> None:
@@ -63,18 +71,18 @@ class EgoTracker:
             findings.append(Finding(ODOM, "axes", Level.OK, message))
         return findings
 
-    def accept(self, stamp: int, message: Any) -> None:
+    def accept(self, stamp: int, message: PoseMessage) -> None:
         """Takes what `source.stamped` gave, if it is the newest. Raises DrivorError if damaged."""
         axes = self.source.axes
         sample = self.source.pose(stamp, message)
         if self.source.axes != axes:
             self.clear()
         self.history.add_pose(sample)
-        if hasattr(message, "twist"):
+        if is_odometry(message):
             self._add_twist(stamp, message.twist, message.child_frame_id)
         self._newest = None
 
-    def compare(self, stamp: int, message: Any) -> None:
+    def compare(self, stamp: int, message: PoseMessage) -> None:
         """Takes what `source.stamped` gave, if it is not the newest."""
         with contextlib.suppress(DrivorError):
             self.history.compare(self.source.pose(stamp, message))
@@ -82,26 +90,26 @@ class EgoTracker:
 
     def clear(self) -> None:
         self.history.clear()
+        self._poses.stamps.clear()
         self._newest = None
 
-    def _add_in_order(self, stamp: int, message: Any) -> None:
-        lead = self.history.lead(stamp)
-        self._in_the_past = self._in_the_past + 1 if lead > 0 else 0
-        if lead >= 0 and self._in_the_past < REWIND_RUN:
+    def _add_in_order(self, stamp: int, message: PoseMessage) -> None:
+        order = self._poses.arrive(Arrival(stamp, stamp / SECOND, message))
+        if order in (Order.REPEATED, Order.LATE):
             self.compare(stamp, message)
             return
-        if lead > 0:
+        if order == Order.REWOUND:
             self.clear()
         with contextlib.suppress(DrivorError):
             self.accept(stamp, message)
+            self._poses.accept(stamp)
 
-    def _add_twist(self, stamp: int, twist: Any, frame: str) -> None:
-        """Takes a Twist or a TwistWithCovariance."""
-        if hasattr(twist, "covariance"):
+    def _add_twist(self, stamp: int, twist: Twist | TwistWithCovariance, frame: str) -> None:
+        if not is_bare_twist(twist):
             self._twist_disowned = twist.covariance[0] > MAX_SPEED_DEVIATION**2
             twist = twist.twist
         if not self._twist_disowned:
             self.history.add_twist(stamp, self.source.twist(twist, frame))
 
-    def _stamp(self, message: Any) -> int:
+    def _stamp(self, message: Stamped) -> int:
         return stamp_of(message) + self.source.time_offset

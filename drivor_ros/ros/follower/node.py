@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -17,8 +16,10 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.odometry.tracker import EgoTracker
+from drivor_ros.inputs.protocols import Trajectory
 from drivor_ros.messages.timed_reader import read_reference
 from drivor_ros.messages.topics import TOPICS
+from drivor_ros.ros.checks import rival_publisher, silent_clock
 from drivor_ros.ros.diagnostics import Diagnostics
 from drivor_ros.ros.follower.publishers import CommandPublishers
 from drivor_ros.ros.message_types import message_class
@@ -73,7 +74,7 @@ class FollowerNode:
         if self._enables_itself:
             self._follower.enable(wait_for_plans=True)
 
-    def _on_plan(self, message: Any) -> None:
+    def _on_plan(self, message: Trajectory) -> None:
         try:
             self._follower.add_plan(read_reference(message))
         except DrivorError as error:
@@ -114,17 +115,15 @@ class FollowerNode:
 
     def _watch(self) -> None:
         self._odometry.follow_publishers()
-        topic = self._plans.topic_name
-        self._rival = ""
-        if self._node.count_publishers(topic) > 1:
-            self._rival = f"plan: {topic} has two publishers; stop one of them"
+        rival = rival_publisher(self._node, self._plans.topic_name)
+        self._rival = f"plan: {rival}" if rival else ""
+        if self._rival:
             self._follower.interrupt(self._rival)
         self._diagnostics.report({_SOURCE: self._metrics()}, self._findings(), time.monotonic())
 
     def _findings(self) -> list[Finding]:
         mode, fault = self._follower.mode, self._follower.fault
-        if not self._clock.now().nanoseconds:
-            message = "use_sim_time is set, but nothing has come on /clock"
+        if message := silent_clock(self._node):
             return [Finding(_SOURCE, "clock", Level.WARN, message)]
         if mode == Mode.FOLLOWING:
             return []

@@ -3,7 +3,6 @@
 import functools
 import logging
 import time
-from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -15,7 +14,9 @@ from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.frame import Context, FrameDecoder
 from drivor_ros.inputs.intake import Intake
 from drivor_ros.planning import Planner
+from drivor_ros.ros.checks import silent_clock
 from drivor_ros.ros.diagnostics import Diagnostics
+from drivor_ros.ros.message_types import RosMessage
 from drivor_ros.ros.planner.level_frame import LevelFramePublisher
 from drivor_ros.ros.planner.libraries import choose_matcher, choose_reader
 from drivor_ros.ros.planner.parameters import PlannerParameters
@@ -41,7 +42,7 @@ class PlannerNode:
         reader, reader_name = choose_reader()
         log.info("Using %s and %s", matcher_name, reader_name)
         self._intake = Intake(settings, topics, time.monotonic(), matcher)
-        self._clock = node.get_clock()
+        self._node, self._clock = node, node.get_clock()
         self._subscriptions = Subscriptions(node, self._intake, self._on_message)
 
         self._ready = False
@@ -66,7 +67,7 @@ class PlannerNode:
             _WATCHDOG_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
 
-    def _on_message(self, name: str, message: Any, now: float) -> None:
+    def _on_message(self, name: str, message: RosMessage, now: float) -> None:
         intake, timeline = self._intake, self._intake.timeline
         for frame in intake.add(name, message, now):
             self.worker.put(frame)
@@ -109,7 +110,8 @@ class PlannerNode:
             gate.judge(decision, findings, self._last_age),
             aged=lambda verdict: gate.aged(verdict, self._age_of(context)),
         )
-        self._withheld += not verdict.passed
+        if not verdict.passed:
+            self._withheld += 1
         self._publishers.for_display(verdict, result, self._intake.rig.trained, self._last_age)
 
     def _age_of(self, context: Context) -> float:
@@ -118,13 +120,10 @@ class PlannerNode:
 
     def _clock_findings(self, context: Context) -> list[Finding]:
         """Why the plan's age cannot be told."""
-        if not self._clock.now().nanoseconds:
-            message = "use_sim_time is set, but nothing has come on /clock"
-        elif context.timeline != self._intake.timeline:
+        message = silent_clock(self._node)
+        if not message and context.timeline != self._intake.timeline:
             message = "time has jumped since the plan's images"
-        else:
-            return []
-        return [Finding("clock", "unknown age", Level.ERROR, message)]
+        return [Finding("clock", "unknown age", Level.ERROR, message)] if message else []
 
     def _watch(self) -> None:
         now, intake, worker = time.monotonic(), self._intake, self.worker

@@ -15,6 +15,7 @@ from drivor_ros.messages import autoware, plan_messages, sensors
 from drivor_ros.messages.cdr import Serialiser
 from drivor_ros.messages.markers import markers, no_markers
 from drivor_ros.messages.topics import TOPICS
+from drivor_ros.ros.checks import rival_publisher
 from drivor_ros.ros.message_types import RosTypes, message_class
 from drivor_ros.ros.planner.worker import Result
 from drivor_ros.viz.drawing import Drawing
@@ -51,15 +52,8 @@ class Publishers:
         return verdict
 
     def rivals(self) -> list[Finding]:
-        """Two planners on one topic would make a controller swerve between their plans."""
-        topic = self._publishers["timed_trajectory"].topic_name
-        if self._node.count_publishers(topic) < 2:
-            return []
-        message = (
-            f"{topic} has another publisher: the node is started twice, or a bag plays that topic. "
-            "Stop one, or give each a namespace. ROS forgets a killed node after about 20 s"
-        )
-        return [Finding("output", "rival", Level.ERROR, message)]
+        rival = rival_publisher(self._node, self._publishers["timed_trajectory"].topic_name)
+        return [Finding("output", "rival", Level.ERROR, rival)] if rival else []
 
     def trajectory(self, decision: Decision) -> None:
         if publisher := self._heard("trajectory"):

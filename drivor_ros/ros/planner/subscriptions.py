@@ -4,7 +4,6 @@ import functools
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from rclpy.node import Node
 
@@ -23,6 +22,7 @@ from drivor_ros.inputs.roles import (
     info_of,
 )
 from drivor_ros.inputs.topic_names import camera_info_topic, image_topic, is_compressed, near_miss
+from drivor_ros.ros.message_types import RosMessage
 from drivor_ros.ros.subscriptions import (
     ODOMETRY_DEPTH,
     MatchingSubscription,
@@ -45,7 +45,7 @@ def required_topics(node: Node, settings: Settings) -> dict[str, str]:
 
 class Subscriptions:
     def __init__(
-        self, node: Node, intake: Intake, on_message: Callable[[str, Any, float], None]
+        self, node: Node, intake: Intake, on_message: Callable[[str, RosMessage, float], None]
     ) -> None:
         """`on_message` is given each message with its role and the steady time."""
         self._node, self._intake, self._on_message = node, intake, on_message
@@ -80,7 +80,7 @@ class Subscriptions:
         advice = self._advice(subscription)
         return replace(finding, message=f"{finding.message}; {advice}") if advice else finding
 
-    def _receive(self, role: str, message: Any) -> None:
+    def _receive(self, role: str, message: RosMessage) -> None:
         self._on_message(role, message, time.monotonic())
 
     def _camera(self, camera: str) -> MatchingSubscription:

@@ -9,7 +9,6 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -23,6 +22,7 @@ from drivor_ros.core.records import SECOND
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.settings_file import PLANNER
 from drivor_ros.inputs.images.raw import decode_raw
+from drivor_ros.inputs.protocols import Candidates, Image
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.bringup.processes import FOLLOWER, SIMULATOR, choose_processes
@@ -85,11 +85,11 @@ class Demo:
             player = Process("play", {}, options=(self._recording,))
             self._source = self._running["play"] = _run(player)
 
-    def _on_plan(self, message: Any) -> None:
+    def _on_plan(self, message: Candidates) -> None:
         self._comparison.add(message)
         self._idle_at = time.monotonic() + 1.5 * message.planning_time + 1
 
-    def _on_overlay(self, message: Any) -> None:
+    def _on_overlay(self, message: Image) -> None:
         if self._write is None:
             self._write = self._film.enter_context(
                 video_writer(self._video, (message.width, message.height))

@@ -4,7 +4,6 @@ import logging
 import signal
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import rclpy.clock
@@ -19,14 +18,15 @@ from drivor_ros.bags.drive import Drive
 from drivor_ros.bags.driven_path import DrivenPath
 from drivor_ros.bags.salvage import Record
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.geometry import Array, to_world
+from drivor_ros.core.geometry import to_world
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.route import LOOK_AHEAD
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.health.streams import OTHER_CLOCK
 from drivor_ros.inputs.images.compressed import decode_compressed
-from drivor_ros.inputs.images.video import VideoDecoder, header_of, is_video, label_of
+from drivor_ros.inputs.images.video import Packet, VideoDecoder, header_of, is_video, label_of
+from drivor_ros.inputs.protocols import Stamped
 from drivor_ros.inputs.roles import (
     AUTOWARE_PATH,
     CAMERA_OF_INFO,
@@ -165,16 +165,16 @@ class Player:
         self._publishers[camera].publish(compressed)
         if self._raw[camera].get_subscription_count():
             try:
-                for rgb, source in self._decoded(camera, message):
+                if is_video(message):
+                    images = [
+                        (frame.rgb(), frame) for frame in self._videos[camera].decode(message)
+                    ]
+                else:
+                    images = [(decode_compressed(message), message)]
+                for rgb, source in images:
                     self._raw[camera].publish(sensors.image(serialiser, *_header_of(source), rgb))
             except DrivorError as error:
                 log.warning("skipped a %s image: %s", camera, error)
-
-    def _decoded(self, camera: str, message: Any) -> list[tuple[Array, Any]]:
-        """Each image with what holds its header."""
-        if is_video(message):
-            return [(image.rgb(), image) for image in self._videos[camera].decode(message)]
-        return [(decode_compressed(message), message)]
 
 
 def _default_topic(role: str) -> str:
@@ -185,6 +185,6 @@ def _default_topic(role: str) -> str:
     return _DEFAULTS.topic(role)
 
 
-def _header_of(image: Any) -> tuple[int, str]:
+def _header_of(image: Stamped | Packet) -> tuple[int, str]:
     header = header_of(image)
     return header.stamp.sec * SECOND + header.stamp.nanosec, header.frame_id

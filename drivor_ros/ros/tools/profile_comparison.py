@@ -1,12 +1,11 @@
 """What each profile would have chosen among the very same candidates."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import logit
 
 from drivor_ros.core.profiles import NC, PROFILES, SUBSCORES, TTC
 from drivor_ros.core.records import POSE_INTERVAL, POSES
+from drivor_ros.inputs.protocols import Candidates
 from drivor_ros.inputs.stamps import stamp_of
 
 _COMPARED = ("balanced", "safe", "comfort", "aggressive")
@@ -17,7 +16,7 @@ class ProfileComparison:
         # By stamp, for each profile: its choice, that plan's speed, and its nc and ttc.
         self._choices: dict[int, list[tuple[float, ...]]] = {}
 
-    def add(self, message: Any) -> None:
+    def add(self, message: Candidates) -> None:
         """Takes a drivor_ros/Candidates."""
         subscores = np.array([[getattr(c, name) for name in SUBSCORES] for c in message.candidates])
         logits, rows = logit(subscores.clip(1e-9, 1 - 1e-9)), []
