@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Lets raw camera frames through Fast DDS 2 (up to Jazzy). Set it for the publisher:
+<!-- Lets raw camera frames through Fast DDS 2 (up to Jazzy). Set it for driver and node:
        export FASTRTPS_DEFAULT_PROFILES_FILE=<this file>  (after Jazzy, see fastdds3.xml)
      It adds no network transport, so limits on discovery still hold. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">

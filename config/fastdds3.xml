@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Lets raw camera frames through Fast DDS 3 (Kilted and later). Set it for the publisher:
+<!-- Lets raw camera frames through Fast DDS 3 (Kilted and later). Set it for driver and node:
        export FASTDDS_DEFAULT_PROFILES_FILE=<this file>
      It adds no network transport, so limits on discovery still hold. -->
 <profiles xmlns="http://www.eprosima.com">

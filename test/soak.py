@@ -29,8 +29,8 @@ from soak_faults import FAULTS
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.messages.topics import TOPICS
+from drivor_ros.ros.fast_dds import fast_dds_profile
 from drivor_ros.ros.message_types import message_class
-from drivor_ros.ros.process import fast_dds_profile
 
 SEED = 106
 PERIOD = 0.1

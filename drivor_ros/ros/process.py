@@ -3,7 +3,6 @@
 import atexit
 import logging
 import os
-import shutil
 import signal
 import sys
 import traceback
@@ -11,16 +10,16 @@ from collections.abc import Callable
 from typing import NoReturn
 
 import rclpy
-from ament_index_python import get_resource
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.files import SHARE
+from drivor_ros.core.startup import long_lived
+from drivor_ros.ros.fast_dds import default_profile
+from drivor_ros.ros.shared_memory import mark_own_segments, remove_dead_segments, remove_segments
 
 _SIGNAL_CHECK_PERIOD = 0.2
-_SHARED_MEMORY_NEEDED = 500e6  # bytes; a container has 64 MB unless told otherwise
 
 
 class _RosLogHandler(logging.Handler):
@@ -38,14 +37,20 @@ class _RosLogHandler(logging.Handler):
             self._logger.info(record.getMessage())
 
 
-def run_node(name: str, start: Callable[[Node], Callable[[], object]]) -> NoReturn:
+def run_node(
+    name: str, start: Callable[[Node], Callable[[], object]], receives_images: bool = False
+) -> NoReturn:
     """Spins a node until SIGINT or SIGTERM. `start` sets it up, and returns what stops it."""
     status, node, stop = 0, None, None
     signals: list[int] = []
     try:
+        _on_signals(signals.append)  # an exit just now would leave shared memory unmarked
+        node = _create(name, receives_images)
         _on_signals(lambda _: _exit(0))
-        node = _create(name)
-        stop = start(node)
+        if signals:
+            _exit(0)
+        with long_lived():
+            stop = start(node)
         _on_signals(signals.append)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
@@ -63,31 +68,15 @@ def run_node(name: str, start: Callable[[Node], Callable[[], object]]) -> NoRetu
     _exit(status)
 
 
-def fast_dds_profile() -> dict[str, str]:
-    """The variable that selects our profile. Fast DDS 2 and 3 refuse each other's files."""
-    try:
-        dependencies, _ = get_resource("package_run_dependencies", "rmw_fastrtps_shared_cpp")
-    except LookupError:
-        return {}
-    if "fastdds" in dependencies.split(";"):  # up to version 2, the package was named fastrtps
-        return {"FASTDDS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds3.xml")}
-    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds.xml")}
-
-
-def _allow_large_images() -> None:
-    """Takes our Fast DDS profile, unless the user has set Fast DDS up or shared memory is small."""
-    configured = any(name.startswith(("FASTRTPS_", "FASTDDS_")) for name in os.environ)
-    if not configured and shutil.disk_usage("/dev/shm").free > _SHARED_MEMORY_NEEDED:
-        os.environ.update(fast_dds_profile())
-
-
-def _create(name: str) -> Node:
-    _allow_large_images()
+def _create(name: str, receives_images: bool) -> Node:
+    remove_dead_segments()
+    os.environ.update(default_profile(receives_images))
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise DrivorError(f"ROS refused the arguments or the parameter file: {error}") from None
     node = Node(name)
+    atexit.register(remove_segments, mark_own_segments())
     package_log = logging.getLogger("drivor_ros")
     package_log.addHandler(_RosLogHandler(node))
     package_log.setLevel(logging.INFO)
@@ -102,6 +91,6 @@ def _on_signals(handler: Callable[[int], object]) -> None:
 
 def _exit(status: int) -> NoReturn:
     """Python's own exit would abort if a thread were still inside the network."""
-    atexit._run_exitfuncs()  # removes partial downloads
+    atexit._run_exitfuncs()  # removes partial downloads and shared memory
     sys.stdout.flush()
     os._exit(status)

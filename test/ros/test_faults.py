@@ -9,7 +9,7 @@ from vehicle import acceleration, camera_info, route, transforms
 
 from drivor_ros.core.rig import NUPLAN_RIG
 from drivor_ros.inputs.stamps import stamp_of
-from drivor_ros.ros.process import fast_dds_profile
+from drivor_ros.ros.fast_dds import fast_dds_profile
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

@@ -10,7 +10,7 @@ _PATIENCE = 1.0  # seconds that a running plan is given to finish
 
 
 def main() -> None:
-    run_node("drivor", _start)
+    run_node("drivor", _start, receives_images=True)
 
 
 def _start(node: Node) -> Callable[[], object]:

@@ -1,0 +1,52 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- What the planner node takes by itself in Fast DDS 3 (after Jazzy), for camera drivers that have no
+     profile. Over shared memory, an image waits in the publisher's 512 kB, where the next one
+     overwrites it. Over UDP it waits in the subscriber's socket, which this file enlarges.
+     Do not use it with ROS_LOCALHOST_ONLY, which in Humble would not confine this transport. -->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>large_socket</transport_id>
+      <type>UDPv4</type>
+      <!-- Linux grants no more than net.core.rmem_max. -->
+      <receiveBufferSize>67108864</receiveBufferSize>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>shared_memory_for_the_overlay</transport_id>
+      <type>SHM</type>
+      <segment_size>16777216</segment_size>
+      <maxMessageSize>8388608</maxMessageSize>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="receives_over_udp" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>large_socket</transport_id>
+        <transport_id>shared_memory_for_the_overlay</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+  <data_reader profile_name="over_udp" is_default_profile="true">
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+    <unicastLocatorList>
+      <locator>
+        <udpv4/>
+      </locator>
+    </unicastLocatorList>
+  </data_reader>
+  <!-- ROS asks for a port of its own for this topic, which a list of locators would rule out. -->
+  <data_reader profile_name="ros_discovery_info">
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+  </data_reader>
+  <!-- By default a lost reliable frame is sent again only 3 s later. -->
+  <data_writer profile_name="prompt_resends" is_default_profile="true">
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+    <times>
+      <heartbeat_period>
+        <sec>0</sec>
+        <nanosec>50000000</nanosec>
+      </heartbeat_period>
+    </times>
+  </data_writer>
+</profiles>
