@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from drivor_ros.cli.options import in_panel, parse_size
+from drivor_ros.core.arguments import once_each
 from drivor_ros.core.errors import DrivorError
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ Assignments = Annotated[
 ]
 
 
-def bag_setup(given: Mapping[str, Any], **fixed: Any) -> "BagSetup":
+def bag_setup(given: Mapping[str, Any], **fixed: object) -> "BagSetup":
     """`given` is from `options.given`. Flags outrank --set, which outranks the file."""
     from drivor_ros.bags.drive import Stretch
     from drivor_ros.core.settings import SETTINGS, typed_arguments
@@ -36,12 +37,7 @@ def bag_setup(given: Mapping[str, Any], **fixed: Any) -> "BagSetup":
     from drivor_ros.replay.bag_setup import BagSetup
 
     given = {**given, **fixed}
-    texts = {}
-    for assignment in given.get("assignments", ()):
-        name, equals, text = assignment.partition("=")
-        if not equals:
-            raise DrivorError(f"--set takes NAME=VALUE; got '{assignment}'")
-        texts[name] = text
+    texts = once_each(map(_name_and_text, given.get("assignments", ())))
     values = texts | typed_arguments(texts)
     values |= {f"{name}_topic": v for name, v in given.items() if f"{name}_topic" in SETTINGS}
     values |= {name: value for name, value in given.items() if name in SETTINGS}
@@ -56,3 +52,10 @@ def bag_setup(given: Mapping[str, Any], **fixed: Any) -> "BagSetup":
     setup = BagSetup(settings, stretch, follow_driver="command" not in values)
     setup.profile  # noqa: B018  a typo should not wait for the bag
     return setup
+
+
+def _name_and_text(assignment: str) -> tuple[str, str]:
+    name, equals, text = assignment.partition("=")
+    if not equals:
+        raise DrivorError(f"--set takes NAME=VALUE; got '{assignment}'")
+    return name, text

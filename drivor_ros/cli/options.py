@@ -1,19 +1,40 @@
 """Options that several sub-commands share."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
+from drivor_ros.core.arguments import given_twice
 from drivor_ros.core.errors import DrivorError
 
 ALL_CAMERAS = "front,back,left,right"
 
 
-def in_panel(panel: str, description: str, *names: str, **details: Any) -> Any:
+class OnceEach(TyperCommand):
+    """Refuses a repeated option that takes one value, of which Typer would keep the last."""
+
+    # The context's class is Click's or, in newer releases, private to Typer.
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(typed).items():
+            if (
+                times > 1
+                and isinstance(option, TyperOption)
+                and not (option.multiple or option.is_flag)
+            ):
+                raise DrivorError(given_twice(option.opts[0]))
+        return super().parse_args(ctx, args)
+
+
+def in_panel(
+    panel: str, description: str, *names: str, metavar: str | None = None, min: int | None = None
+) -> object:
     """An option that --help lists under that heading."""
-    return typer.Option(*names, help=description, rich_help_panel=panel, **details)
+    return typer.Option(*names, help=description, rich_help_panel=panel, metavar=metavar, min=min)
 
 
 Checkpoint = Annotated[str, in_panel("Model", "A name from `drivor weights list`, or a file.")]

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from drivor_ros.cli import options
+from drivor_ros.core.arguments import once_each
 
 
 def train(
@@ -32,7 +33,7 @@ def train(
     """Train or fine-tune a model. For several processes: torchrun -m drivor_ros.cli train ..."""
     from drivor_ros.training.recipe import load_recipe, parse_change, recipe_path
 
-    changes = dict(map(parse_change, change or []))
+    changes = once_each(map(parse_change, change or []))
     if bag:
         changes["data.bags.paths"] = [str(path) for path in bag]
     if "cameras" in options.given(context):

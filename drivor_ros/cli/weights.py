@@ -9,7 +9,7 @@ from drivor_ros.core.text import printable
 app = typer.Typer(help="List, download and convert checkpoints.", no_args_is_help=True)
 
 
-@app.command("list")
+@app.command("list", cls=options.OnceEach)
 def list_() -> None:
     """Show the checkpoints that go by name."""
     from drivor_ros.model.releases import catalogue
@@ -17,7 +17,7 @@ def list_() -> None:
     print(catalogue())
 
 
-@app.command()
+@app.command(cls=options.OnceEach)
 def download(name: Annotated[str, typer.Argument()] = "navsim_v1") -> None:
     """Fetch a released checkpoint into the cache, and print its path."""
     from drivor_ros.model.releases import locate
@@ -25,7 +25,7 @@ def download(name: Annotated[str, typer.Argument()] = "navsim_v1") -> None:
     print(printable(locate(name)))
 
 
-@app.command()
+@app.command(cls=options.OnceEach)
 def convert(
     checkpoint: Annotated[str, typer.Argument(help="A name, or a file in the authors' format.")],
     out: Annotated[Path, typer.Argument(help="The .safetensors file to write.")],

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from rclpy.node import Node
 
+from drivor_ros.core.arguments import Once, once_each
+from drivor_ros.core.errors import DrivorError
 from drivor_ros.ros.bringup.arguments import Options
 from drivor_ros.ros.process import run_node
 
@@ -22,17 +24,25 @@ def main() -> None:
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument(
-        "--seed", type=int, default=Options.seed, help="the simulator's town and traffic"
+        "--seed",
+        action=Once,
+        type=int,
+        default=Options.seed,
+        help="the simulator's town and traffic",
     )
     parser.add_argument(
-        "--video", type=Path, default=Path("runs", time.strftime("demo-%F-%H%M%S.mp4"))
+        "--video", action=Once, type=Path, default=Path("runs", time.strftime("demo-%F-%H%M%S.mp4"))
     )
     arguments = parser.parse_intermixed_args()
     sources = [word for word in arguments.words if ":=" not in word]
     if len(sources) > 1:
         parser.error(f"give one SOURCE, not {len(sources)}")
     arguments.source = next(iter(sources), None)
-    arguments.parameters = dict(word.split(":=", 1) for word in arguments.words if ":=" in word)
+    assignments = (word.partition(":=") for word in arguments.words if ":=" in word)
+    try:
+        arguments.parameters = once_each((name, value) for name, _, value in assignments)
+    except DrivorError as error:
+        parser.error(str(error))
     del sys.argv[1:]  # ROS would take NAME:=VALUE for a remapping
     run_node("demo", functools.partial(_start, arguments))
 
