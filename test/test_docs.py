@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bag_fixtures import drive_messages, write_bag
 
 from drivor_ros.core.settings_file import load_settings
 from drivor_ros.model import checkpoint
@@ -52,7 +53,11 @@ def readers_own(steady_checkpoint, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p, "python")], ids=lambda p: p.name)
-def test_the_python_examples_run(page, readers_own):
+def test_the_python_examples_run(page, readers_own, drivor):
+    if page.name == "python.md":
+        write_bag(Path("drive"), drive_messages(5.0))
+        options = ("--out", "results", "--rate", 1, "--device", "cpu", "--backend", "eager")
+        assert "Open" in drivor("replay", "drive", *options)
     for example in examples(page, "python"):
         exec(compile(example, page, "exec"), readers_own)
 

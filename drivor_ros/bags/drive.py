@@ -21,7 +21,7 @@ from drivor_ros.core.rig import NUPLAN_RIG, Rig
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.text import printable
 from drivor_ros.inputs.findings import Level
-from drivor_ros.inputs.frame import BadImageError, Frame, FrameDecoder
+from drivor_ros.inputs.frame import BadImageError, Context, Frame, FrameDecoder
 from drivor_ros.inputs.health.images import ImageHealth
 from drivor_ros.inputs.intake import Intake
 from drivor_ros.inputs.roles import COMMAND, ROUTE
@@ -191,7 +191,7 @@ def open_drive(path: Path, settings: Settings, follow_driver: bool = True) -> It
 
 def demonstrations(
     drive: Drive, stretch: Stretch = EVERY_FRAME, trained: Rig = NUPLAN_RIG, poses: int = POSES
-) -> Iterator[tuple[Observation, Array]]:
+) -> Iterator[tuple[Context, Observation, Array]]:
     """To learn from: each sound frame whose future is known, with the (poses, 3) driven next."""
     images = ImageHealth(trained)
     for frame in drive.frames(stretch, trained):
@@ -203,4 +203,4 @@ def demonstrations(
         drive.health.add(findings, context.arrival)
         future = drive.path.future(context, poses)
         if np.isfinite(future).all() and not first_fault([*context.findings, *findings]):
-            yield observation, future
+            yield context, observation, future

@@ -99,4 +99,4 @@ def test_a_bag_is_judged_without_a_map(drivor, tiny_checkpoint, tmp_path):
     balanced = next(line.split() for line in table if line.startswith("balanced"))
     assert balanced[1:7] == ["-"] * 6
     assert float(balanced[8]) > 0
-    assert "five seconds" in drivor("evaluate", *model, "--bag", tmp_path / "short")
+    assert "5 seconds" in drivor("evaluate", *model, "--bag", tmp_path / "short")

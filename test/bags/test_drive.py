@@ -20,7 +20,7 @@ def test_the_driven_path_gives_the_future_and_the_command(tmp_path, yaw_rate, co
     with open_drive(write_bag(tmp_path / "bag", messages), Settings()) as drive:
         samples = list(demonstrations(drive))
     assert len(samples) == 10  # the last 4 s have no future
-    for observation, future in samples:
+    for _, observation, future in samples:
         assert observation.command == command
         expected = [arc(10, yaw_rate, step / 2) for step in range(1, 9)]
         np.testing.assert_allclose(future, expected, atol=1e-6)
