@@ -19,7 +19,7 @@ from drivor_ros.sim.chain import Setup
 from drivor_ros.sim.policies import ModelPolicy, Policy
 from drivor_ros.sim.referee import Outcome
 
-_ROWS = {
+ROWS = {
     "route_completion": ("Routes completed", ".0%"),
     "route_progress": ("Share of the route driven", ".0%"),
     "collision_rate": ("At-fault collision", ".0%"),
@@ -96,7 +96,7 @@ def print_drives(driver: str, drives: Sequence[DriveResult], as_json: bool) -> N
         return
     table = Table("", "", "95% interval", box=None)
     for name, estimate in summary.items():
-        label, style = _ROWS[name]
+        label, style = ROWS[name]
         if estimate.value is not None:
             interval = " to ".join(format(end, style) for end in estimate.interval or ())
             table.add_row(label, format(estimate.value, style), interval)

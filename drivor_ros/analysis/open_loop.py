@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,55 +63,71 @@ def evaluate(
     planner: Planner, samples: Iterable[Sample], profiles: Sequence[Profile], refine: int = 0
 ) -> OpenLoop:
     """Keeps only sums, so any number of samples fits in memory."""
-
-    def under_each_profile(plan: Plan) -> list[Plan]:
-        return [planner.refine(plan, profile, refine) for profile in profiles]
-
     tally = Tally(profiles)
     for sample in samples:
-        plan = planner.plan(sample.observation)
-        earlier = under_each_profile(planner.plan(sample.past.observation)) if sample.past else []
-        tally.add(sample, plan, under_each_profile(plan), earlier)
+        add_planned(tally, planner, sample, refine)
     return tally.result()
+
+
+def add_planned(tally: "Tally", planner: Planner, sample: Sample, refine: int) -> dict[str, float]:
+    """Plans for the sample, and returns as `Tally.add` does."""
+
+    def under_each_profile(plan: Plan) -> list[Plan]:
+        return [planner.refine(plan, profile, refine) for profile in tally.profiles]
+
+    plan = planner.plan(sample.observation)
+    earlier = under_each_profile(planner.plan(sample.past.observation)) if sample.past else []
+    return tally.add(sample, plan, under_each_profile(plan), earlier)
 
 
 class Tally:
     def __init__(self, profiles: Sequence[Profile]) -> None:
-        self._profiles = profiles
+        self.profiles = profiles
         self._samples = 0
         self._overall = _Means()
         self._chosen = {profile.name: _Means() for profile in profiles}
 
     def add(
         self, sample: Sample, plan: Plan, choices: Sequence[Plan] = (), earlier: Sequence[Plan] = ()
-    ) -> None:
+    ) -> dict[str, float]:
         """`plan` has the decoder's own candidates. The others hold a plan for each profile:
         `choices`, unless they are `plan` reranked, and those made `earlier`, in the sample's past.
+
+        Returns this sample's own metrics under the first profile, with NaN for the unknown.
         """
         self._samples += 1
-        self._add_candidates(sample, plan)
-        choices = choices or [plan.reranked(profile) for profile in self._profiles]
-        self._add_choices(sample, choices, earlier)
+        of_candidates = self._add_candidates(sample, plan)
+        choices = choices or [plan.reranked(profile) for profile in self.profiles]
+        return self._add_choices(sample, choices, earlier) | of_candidates
 
-    def _add_candidates(self, sample: Sample, plan: Plan) -> None:
+    def _add_candidates(self, sample: Sample, plan: Plan) -> dict[str, float]:
         subscores, totals = judge(sample, np.concatenate([plan.poses, sample.futures[:1, :POSES]]))
         subscores, totals, driver = subscores[:-1], totals[:-1], totals[-1]
         ade, fde = _displacement_errors(sample, plan.poses)
         self._overall.add(totals=totals, best=totals.max(), driver=driver)
         self._overall.add(ade=ade.min(), fde=fde.min())
         self._overall.add(bins=_binned(plan.subscores, as_labels(subscores)))
+        return {"best_pdm_score": float(totals.max()), "best_ade": float(ade.min())}
 
-    def _add_choices(self, sample: Sample, plans: Sequence[Plan], earlier: Sequence[Plan]) -> None:
+    def _add_choices(
+        self, sample: Sample, plans: Sequence[Plan], earlier: Sequence[Plan]
+    ) -> dict[str, float]:
         poses = np.array([plan.trajectory for plan in plans])
         subscores, totals = judge(sample, poses)
         ade, fde = _displacement_errors(sample, poses)
         metrics = {"total": totals, "subscores": subscores, "ade": ade, "fde": fde}
         metrics |= {"jerk": _jerks(sample, poses), **_extended(sample, poses, earlier)}
-        for row, (plan, profile) in enumerate(zip(plans, self._profiles, strict=True)):
+        for row, (plan, profile) in enumerate(zip(plans, self.profiles, strict=True)):
             means = self._chosen[profile.name]
             means.add(**{name: values[row] for name, values in metrics.items()})
             means.add(refined=float(plan.chosen == plan.refined))
             means.add(bins=_binned(plan.subscores[[plan.chosen]], as_labels(subscores[[row]])))
+        return {
+            "pdm_score": float(totals[0]),
+            **dict(zip(SUBSCORES, subscores[0].tolist(), strict=True)),
+            "epdms": float(metrics["epdms"][0]) if "epdms" in metrics else np.nan,
+            **{name: float(metrics[name][0]) for name in ("ade", "fde", "jerk")},
+        }
 
     def result(self) -> OpenLoop:
         if not self._samples:
@@ -163,13 +178,13 @@ class _Means:
     """Running means, element by element, that pass over NaN."""
 
     def __init__(self) -> None:
-        self._sums: dict[str, Any] = defaultdict(float)
-        self._counts: dict[str, Any] = defaultdict(int)
+        self._sums: dict[str, Array] = defaultdict(lambda: np.zeros(()))
+        self._counts: dict[str, Array] = defaultdict(lambda: np.zeros(()))
 
     def add(self, **values: ArrayLike) -> None:
         for name, value in values.items():
-            self._sums[name] += np.nan_to_num(value)
-            self._counts[name] += ~np.isnan(value)
+            self._sums[name] = self._sums[name] + np.nan_to_num(value)
+            self._counts[name] = self._counts[name] + np.where(np.isnan(value), 0, 1)
 
     def __getitem__(self, name: str) -> Array:
         return self._sums[name] / np.where(self._counts[name], self._counts[name], np.nan)
@@ -205,5 +220,5 @@ def _choice(means: _Means) -> ProfileResult:
     )
 
 
-def _known(value: Any) -> float | None:
+def _known(value: Array | float) -> float | None:
     return None if np.isnan(value) else float(value)

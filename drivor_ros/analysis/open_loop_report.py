@@ -1,26 +1,18 @@
-"""Runs an open-loop evaluation for the command line, and prints it."""
+"""Prints an open-loop evaluation."""
 
-import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
 from drivor_ros.analysis.open_loop import Calibration, OpenLoop
 from drivor_ros.core.profile_file import load_profiles
 from drivor_ros.core.profiles import SUBSCORES, Profile, find_profile
-from drivor_ros.core.rig import Rig
-from drivor_ros.core.settings import Settings
 from drivor_ros.core.text import printable
-from drivor_ros.datasets.sample import Sample
-from drivor_ros.model.config import ModelConfig
 
-T = TypeVar("T")
 _EXTENDED = {"lane_keeping": "lane", "history_comfort": "history", "extended_comfort": "two-frame"}
 
 
@@ -29,31 +21,6 @@ def profiles_to_compare(asked: str, profiles_file: Path | None) -> list[Profile]
     profiles = load_profiles(profiles_file)
     others = [name for name in profiles if name not in (asked, "navsim_v1", "navsim_v2")]
     return [find_profile(name, profiles=profiles) for name in (asked, *others)]
-
-
-def simulated(
-    seeds: Sequence[int], config: ModelConfig, rig: Rig | None = None
-) -> Iterable[Sample]:
-    from drivor_ros.datasets.simulator import validation_drive
-    from drivor_ros.sim.rigs import cameras_for
-
-    cameras = cameras_for(config, rig)
-    drives = (
-        validation_drive(seed, config, with_past=True, cameras=cameras) for seed in _shown(seeds)
-    )
-    return itertools.chain.from_iterable(drives)
-
-
-def recorded(bags: Sequence[Path], settings: Settings, config: ModelConfig) -> Iterable[Sample]:
-    from drivor_ros.datasets.bags import recorded_drive
-
-    return itertools.chain.from_iterable(recorded_drive(b, settings, config) for b in _shown(bags))
-
-
-def from_navsim(metric_cache: Path) -> Iterable[Sample]:
-    from drivor_ros.datasets.navsim import NavsimSamples
-
-    return _shown(NavsimSamples(metric_cache))
 
 
 def print_open_loop(checkpoint: str, result: OpenLoop, as_json: bool) -> None:
@@ -104,8 +71,3 @@ def _columns(heads: Mapping[str, Calibration | None]) -> list[tuple[float | None
 
 def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
-
-
-def _shown(items: Iterable[T]) -> Iterable[T]:
-    console = Console(stderr=True)
-    return track(items, "Planning", console=console, disable=not console.is_terminal)

@@ -1,4 +1,6 @@
 import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +10,10 @@ from drivor_ros.cli import driver, options
 from drivor_ros.core.errors import DrivorError
 
 if TYPE_CHECKING:
+    from drivor_ros.analysis.open_loop_cases import Case
     from drivor_ros.core.rig import Rig
     from drivor_ros.core.settings import Settings
+    from drivor_ros.model.config import ModelConfig
     from drivor_ros.sim.chain import Setup
 
 _FAULTS = "covered_camera, frozen_camera, swapped_cameras, frozen_odometry or lost_plans"
@@ -31,7 +35,10 @@ def evaluate(
     closed_loop: Annotated[
         bool, typer.Option("--closed-loop", help="Drive whole routes in the simulator.")
     ] = False,
-    checkpoint: driver.Checkpoint = None,
+    checkpoint: Annotated[
+        list[str] | None,
+        typer.Option(help="demo, another name, or a file. Repeat it to compare with the first."),
+    ] = None,
     policy: driver.PolicyName = None,
     profile: options.ProfileName = "balanced",
     profiles_file: options.ProfilesFile = None,
@@ -77,13 +84,17 @@ def evaluate(
         name: typed[name] for name in ("cameras", "refine", "calibration") if name in typed
     }
     settings = load_settings(params_file).updated(overrides)
+    checkpoints, size = checkpoint or [], options.parse_size(image_size)
     if closed_loop:
         if bag or navsim:
             raise DrivorError("a recording cannot react: drop --closed-loop, or --bag and --navsim")
         if policy and calibration:
             raise DrivorError(f"--calibration needs a model; the {policy} policy uses no camera")
+        if video and len(checkpoints) > 1:
+            raise DrivorError("--video films one checkpoint; drop it, or give only one")
+        first = next(iter(checkpoints), None)
         load = driver.Driver(
-            *(policy, checkpoint, profile, profiles_file, device, backend, precision, image_size),
+            *(policy, first, profile, profiles_file, device, backend, precision, image_size),
             cameras=settings.cameras,
             refine=settings.refine,
             # Whatever --jobs is: sums differ in their last bits with the number of threads.
@@ -93,8 +104,15 @@ def evaluate(
         setup = _setup(interval, delay, fault, direct, settings)
 
         from drivor_ros.analysis.closed_loop_report import print_drives, run_drives
+        from drivor_ros.analysis.paired_drives import print_paired_drives
 
-        with _claim_video(video, overwrite, checkpoint, [profiles_file, params_file], calibration):
+        if len(checkpoints) > 1:
+            _check_loadable(checkpoints[1:], size)
+            loads = [replace(load, checkpoint=name) for name in checkpoints]
+            drives = [run_drives(each, seeds, setup, jobs) for each in loads]
+            print_paired_drives(checkpoints, drives, json)
+            return
+        with _claim_video(video, overwrite, first, [profiles_file, params_file], calibration):
             print_drives(load.name, run_drives(load, seeds, setup, jobs, video), json)
         return
 
@@ -102,28 +120,60 @@ def evaluate(
         raise DrivorError(
             "--policy, --video, --fault, --delay, --direct and --jobs need --closed-loop"
         )
-    if not checkpoint:
+    if not checkpoints:
         raise DrivorError("pass --checkpoint, such as demo")
-    if bag and navsim:
-        raise DrivorError("choose one of --bag and --navsim")
-    if navsim and calibration:
-        raise DrivorError("NAVSIM's images have their own calibration; drop --calibration")
-    rig = None if bag else _rig(calibration, settings)
+    cases = _cases(seeds, bag, navsim, calibration, settings)
 
-    from drivor_ros.analysis import open_loop, open_loop_report
+    from drivor_ros.analysis import open_loop, open_loop_report, paired_samples
     from drivor_ros.planning import Planner
 
     profiles = open_loop_report.profiles_to_compare(profile, profiles_file)
-    size = options.parse_size(image_size)
-    planner = Planner.load(checkpoint, device, backend, precision, size, cameras=settings.cameras)
-    if bag:
-        samples = open_loop_report.recorded(bag, settings, planner.config)
-    elif navsim:
-        samples = open_loop_report.from_navsim(navsim)
-    else:
-        samples = open_loop_report.simulated(seeds, planner.config, rig)
+    _check_loadable(checkpoints[1:], size)
+    planners = (
+        Planner.load(name, device, backend, precision, size, cameras=settings.cameras)
+        for name in checkpoints
+    )
+    if len(checkpoints) > 1:
+        measured = [
+            paired_samples.measure(planner, cases(planner.config), profiles[0], settings.refine)
+            for planner in planners
+        ]
+        paired_samples.print_paired_samples(checkpoints, measured, json)
+        return
+    (planner,) = planners
+    samples = (sample for _, sample in cases(planner.config))
     result = open_loop.evaluate(planner, samples, profiles, settings.refine)
-    open_loop_report.print_open_loop(checkpoint, result, json)
+    open_loop_report.print_open_loop(checkpoints[0], result, json)
+
+
+def _cases(
+    seeds: Sequence[int],
+    bags: list[Path] | None,
+    navsim: Path | None,
+    calibration: str | None,
+    settings: "Settings",
+) -> "Callable[[ModelConfig], Iterable[Case]]":
+    """Each model gets the same moments, with images that suit it."""
+    from drivor_ros.analysis import open_loop_cases
+
+    if bags and navsim:
+        raise DrivorError("choose one of --bag and --navsim")
+    if navsim and calibration:
+        raise DrivorError("NAVSIM's images have their own calibration; drop --calibration")
+    if bags:
+        return lambda config: open_loop_cases.recorded(config, bags, settings)
+    if navsim:
+        return lambda _: open_loop_cases.from_navsim(navsim)
+    rig = _rig(calibration, settings)
+    return lambda config: open_loop_cases.simulated(config, seeds, rig)
+
+
+def _check_loadable(checkpoints: Sequence[str], size: tuple[int, int] | None) -> None:
+    """A mistake in a later checkpoint should not wait until the first has been measured."""
+    from drivor_ros.model.checkpoint import load_network
+
+    for checkpoint in checkpoints:
+        load_network(checkpoint, size)
 
 
 def _rig(calibration: str | None, settings: "Settings") -> "Rig | None":

@@ -64,6 +64,10 @@ class NavsimSamples:
     def __len__(self) -> int:
         return len(self._scenes)
 
+    def log(self, index: int) -> str:
+        """The name of the log that a sample comes from."""
+        return Path(self._scenes[index]).parts[0]
+
     def __iter__(self) -> Iterator[Sample]:
         return map(self.__getitem__, range(len(self)))
 
