@@ -12,10 +12,12 @@ from drivor_ros.cli import (
     explain,
     export,
     hugsim,
+    options,
     plan,
     record,
     replay,
     train,
+    tune,
     weights,
 )
 from drivor_ros.core.errors import DrivorError
@@ -39,6 +41,7 @@ for command in (
     replay.replay,
     compare.compare,
     explain.explain,
+    tune.tune,
     record.record,
     train.train,
     evaluate.evaluate,
@@ -46,7 +49,7 @@ for command in (
     export.export,
     benchmark.benchmark,
 ):
-    app.command()(command)
+    app.command(cls=options.OnceEach)(command)
 app.add_typer(weights.app, name="weights")
 
 
