@@ -1,61 +1,14 @@
-"""Ways to spoil a drive's images, and what the image checks then say."""
-
-import math
-from dataclasses import replace
+"""Images that show no scene, and frozen ones that try to hide it."""
 
 import cv2
 import numpy as np
 
-from drivor_ros.core.records import SECOND, Command, EgoState, Observation
-from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
-from drivor_ros.inputs.findings import Level
-from drivor_ros.inputs.frame import Context
-from drivor_ros.inputs.health.images import ImageHealth
-from drivor_ros.inputs.odometry.history import Motion
-
-
-def findings(moments, cameras=CAMERAS, health=None, timeline=0):
-    """For each moment, its findings' messages by source and kind."""
-    health, found = health or ImageHealth(NUPLAN_RIG), []
-    for moment in moments:
-        ego, stamp = EgoState((moment.speed, 0.0)), round((100 + moment.seconds) * SECOND)
-        motion = Motion("odom", np.array(moment.pose), 0.0, ego)
-        context = Context(stamp, 0.0, timeline, motion, Command.STRAIGHT, "")
-        observation = Observation({name: moment.images[name] for name in cameras}, ego)
-        checked = health.check(context, observation)
-        assert all(finding.level == Level.ERROR for finding in checked)
-        found.append({(finding.source, finding.kind): finding.message for finding in checked})
-        health.follow_up(context, observation)
-    return found
-
-
-def changed(moments, change, since=0.0, until=math.inf):
-    """`change` takes a moment, and gives the images that replace its own."""
-    return [
-        replace(moment, images=moment.images | change(moment))
-        if since <= moment.seconds < until
-        else moment
-        for moment in moments
-    ]
-
-
-def random_at(seconds=0.0):
-    return np.random.default_rng(round(1000 * seconds))
+from drivor_ros.benchmark.image_faults import encoded_anew, random_at, reencoded, with_clock
 
 
 def noisy(image, deviation=2.0, seconds=0.0):
     noise = deviation * random_at(seconds).standard_normal(np.shape(image), np.float32)
     return np.clip(np.round(image + noise), 0, 255).astype(np.uint8)
-
-
-def with_clock(image, seconds):
-    scale = image.shape[1] / 500
-    text, corner = f"12:00:{seconds:06.3f}", (5, round(30 * scale))
-    return cv2.putText(image.copy(), text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (255,) * 3)
-
-
-def reencoded(image, quality):
-    return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
 
 
 def relabelled(image, sent, stated):
@@ -97,31 +50,6 @@ FREEZES = {
     "exact": lambda image, seconds: image,
     "clock": with_clock,
     "noise": lambda image, seconds: noisy(image, seconds=seconds),
-    "re-encoded": lambda image, seconds: reencoded(image, int(random_at(seconds).integers(75, 95))),
+    "re-encoded": encoded_anew,
     "clock in a JPEG": lambda image, seconds: reencoded(with_clock(image, seconds), 80),
 }
-
-
-def swapped(first, second):
-    return lambda m: {first: m.images[second], second: m.images[first]}, {first, second}
-
-
-def flipped(camera, code):
-    return lambda moment: {camera: cv2.flip(moment.images[camera], code)}, {camera}
-
-
-WIRINGS = {
-    "sides swapped": swapped("left", "right"),
-    "ends swapped": swapped("front", "back"),
-    "front and left swapped": swapped("front", "left"),
-    "side mirrored": flipped("left", 1),
-    "side upside down": flipped("right", -1),
-    "front mirrored": flipped("front", 1),
-    "front upside down": flipped("front", -1),
-    "back flipped": flipped("back", 0),
-}
-
-
-def with_stuck_odometry(moments, since):
-    pose = next(moment.pose for moment in moments if moment.seconds >= since)
-    return [replace(m, pose=pose, speed=0.0) if m.seconds >= since else m for m in moments]

@@ -2,74 +2,13 @@
 
 import itertools
 import os
-import signal
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
-import yaml
 
-DOMAIN = str(40 + os.getpid() % 50)
-# Wherever the tests run, they must never reach a vehicle.
-ISOLATION = {
-    "ROS_DOMAIN_ID": DOMAIN,
-    **(
-        {"ROS_LOCALHOST_ONLY": "1"}
-        if os.environ.get("ROS_DISTRO") == "humble"
-        else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    ),
-}
-PATIENCE = 90.0  # seconds; only a failing test waits this long
+from drivor_ros.benchmark.node_process import ISOLATION, PATIENCE, NodeProcess
+
 _names = itertools.count()
-
-
-def installed(executable):
-    from ament_index_python.packages import get_package_prefix
-
-    return str(Path(get_package_prefix("drivor_ros"), "lib", "drivor_ros", executable))
-
-
-class NodeProcess:
-    """An installed executable, started away from the checkout so that it runs installed code."""
-
-    def __init__(self, executable, parameters=None, arguments=(), env=None, command=None):
-        self._folder = tempfile.TemporaryDirectory()
-        folder = Path(self._folder.name)
-        (folder / "params.yaml").write_text(
-            yaml.safe_dump({"/**": {"ros__parameters": parameters or {"use_sim_time": False}}})
-        )
-        self._log = folder / "log"
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [
-                    *(command or [installed(executable)]),
-                    *("--ros-args", "--params-file", "params.yaml", *arguments),
-                ],
-                cwd=folder,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                env={**os.environ, **ISOLATION, "ROS_LOG_DIR": str(folder), **(env or {})},
-            )
-
-    @property
-    def log(self):
-        return self._log.read_text()
-
-    def wait_for_log(self, text):
-        deadline = time.monotonic() + PATIENCE
-        while text not in self.log:
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                assert text in self.log
-            time.sleep(0.02)
-
-    def stop(self, how=signal.SIGINT):
-        self.process.send_signal(how)
-        try:
-            return self.process.wait(PATIENCE)
-        finally:
-            self.process.kill()
 
 
 class Probe:

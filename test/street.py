@@ -2,11 +2,11 @@
 
 import functools
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from drivor_ros.benchmark.image_faults import Moment
 from drivor_ros.core.geometry import rotate
 from drivor_ros.core.lens import rays
 from drivor_ros.core.rig import NUPLAN_RIG
@@ -15,14 +15,6 @@ SIZE = (192, 108)
 _WALLS = np.array([[-70.0, -22.0], [90.0, 26.0]])  # the least and the greatest x and y
 _WALL_HEIGHT, _ROAD_Z = 16.0, -0.35
 _SKY = (190, 210, 240)
-
-
-@dataclass(frozen=True)
-class Moment:
-    seconds: float
-    pose: tuple[float, float, float]
-    speed: float
-    images: dict
 
 
 @functools.cache

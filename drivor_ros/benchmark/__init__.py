@@ -1,1 +1,1 @@
-"""Times each path beside the authors' way of running the model."""
+"""The scripts that measure the figures in the docs."""

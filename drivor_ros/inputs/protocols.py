@@ -119,7 +119,11 @@ class Candidate(Protocol):
 
 class Candidates(Stamped, Protocol):
     candidates: Sequence[Candidate]
+    passed: bool
+    velocity: Vector
+    acceleration: Vector
     planning_time: float
+    age: float
 
 
 class Image(Stamped, Protocol):

@@ -6,19 +6,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from image_faults import (
-    FREEZES,
-    UNUSABLE,
+from image_faults import FREEZES, UNUSABLE, noisy
+from street import drive
+
+from drivor_ros.benchmark.image_faults import (
     WIRINGS,
+    Moment,
     changed,
     findings,
-    noisy,
     reencoded,
     with_clock,
     with_stuck_odometry,
 )
-from street import Moment, drive
-
 from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
 from drivor_ros.inputs.health.images import ImageHealth
 

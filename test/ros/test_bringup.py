@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from ros_fixtures import installed
 
+from drivor_ros.benchmark.node_process import installed
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.ros.bringup.arguments import our_arguments, refuse_typos
 from drivor_ros.ros.bringup.processes import choose_processes

@@ -3,7 +3,8 @@ import subprocess
 import av
 import pytest
 from bag_fixtures import drive_messages, write_bag
-from ros_fixtures import PATIENCE, installed
+
+from drivor_ros.benchmark.node_process import PATIENCE, installed
 
 
 def demo(*arguments, cwd):

@@ -11,8 +11,8 @@ import subprocess
 
 import pytest
 from car import Car
-from ros_fixtures import PATIENCE
 
+from drivor_ros.benchmark.node_process import PATIENCE
 from drivor_ros.ros.message_types import message_class
 
 pytestmark = [

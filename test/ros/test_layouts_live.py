@@ -5,9 +5,9 @@ import time
 
 import pytest
 from layouts import LAYOUTS, ego_of, plain_contexts, write_layout
-from ros_fixtures import PATIENCE
 
 from drivor_ros.bags.drive import open_drive
+from drivor_ros.benchmark.node_process import PATIENCE
 from drivor_ros.control.gate import first_fault
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.intake import Intake

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from car import ROS_TYPES, Car
 from parity.make_inputs import make_images
-from ros_fixtures import installed
 from scipy.special import expit
 from vehicle import acceleration, compressed, image, odometry, pattern
 
+from drivor_ros.benchmark.node_process import installed
 from drivor_ros.core.geometry import heading_of, to_local
 from drivor_ros.core.profiles import PROFILES, SUBSCORES
 from drivor_ros.core.rig import CAMERAS

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import vehicle
 from bag_fixtures import drive_messages, write_bag
-from ros_fixtures import installed
 
 from drivor_ros.bags.drive import EVERY_FRAME
+from drivor_ros.benchmark.node_process import installed
 from drivor_ros.core.geometry import to_world
 from drivor_ros.core.profiles import SUBSCORES
 from drivor_ros.core.settings import Settings

@@ -7,7 +7,8 @@ import sys
 import venv
 
 import pytest
-from ros_fixtures import PATIENCE, installed
+
+from drivor_ros.benchmark.node_process import PATIENCE, installed
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import numpy as np
 from car import INPUT_TOPICS, Car
-from ros_fixtures import installed
 
+from drivor_ros.benchmark.node_process import installed
 from drivor_ros.inputs.stamps import stamp_of
 
 
