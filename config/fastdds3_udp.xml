@@ -25,19 +25,24 @@
         <transport_id>shared_memory_for_the_overlay</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <defaultUnicastLocatorList>
+        <locator>
+          <udpv4/>
+        </locator>
+      </defaultUnicastLocatorList>
     </rtps>
   </participant>
-  <data_reader profile_name="over_udp" is_default_profile="true">
+  <!-- A socket of 4 MB holds one 1920x1080 image, and not four. -->
+  <data_reader profile_name="a_socket_for_each_topic" is_default_profile="true">
     <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-    <unicastLocatorList>
-      <locator>
-        <udpv4/>
-      </locator>
-    </unicastLocatorList>
-  </data_reader>
-  <!-- ROS asks for a port of its own for this topic, which a list of locators would rule out. -->
-  <data_reader profile_name="ros_discovery_info">
-    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+    <propertiesPolicy>
+      <properties>
+        <property>
+          <name>fastdds.unique_network_flows</name>
+          <value>true</value>
+        </property>
+      </properties>
+    </propertiesPolicy>
   </data_reader>
   <!-- By default a lost reliable frame is sent again only 3 s later. -->
   <data_writer profile_name="prompt_resends" is_default_profile="true">

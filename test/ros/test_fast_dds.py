@@ -35,11 +35,13 @@ STRANGER = NODE.replace(
 RECEIVER = """
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
+from drivor_ros.core.rig import CAMERAS
 from drivor_ros.ros.process import run_node
 
 def start(node):
     show = lambda image: print("got", image.header.frame_id, flush=True)
-    node.create_subscription(Image, "image", show, qos_profile_sensor_data)
+    for camera in CAMERAS:
+        node.create_subscription(Image, camera, show, qos_profile_sensor_data)
     return lambda: None
 
 run_node("receiver", start, receives_images=True)
@@ -112,18 +114,21 @@ def test_images_of_a_driver_without_a_profile_wait_for_a_busy_node(start_node, p
     if default_profile(receives_images=True) != fast_dds_profile(udp=True):
         pytest.skip("net.core.rmem_max is small, or ROS_LOCALHOST_ONLY is set")
     node = start_node(None, command=[sys.executable, "-c", RECEIVER])
-    publisher = probe.node.create_publisher(Image, "image", qos_profile_sensor_data)
+    publishers = {
+        c: probe.node.create_publisher(Image, c, qos_profile_sensor_data) for c in CAMERAS
+    }
 
-    def send(name, size):
+    def send(camera, name, size):
         image = Image(data=array.array("B", bytes(size)))
         image.header.frame_id = name
-        publisher.publish(image)
+        publishers[camera].publish(image)
 
-    probe.spin_until(lambda: send("hello", 1) or "got hello" in node.log)
+    for camera in CAMERAS:
+        probe.spin_until(lambda c=camera: send(c, f"hello {c}", 1) or f"hello {c}" in node.log)
     node.process.send_signal(signal.SIGSTOP)
     os.waitpid(node.process.pid, os.WUNTRACED)
     for camera in CAMERAS:
-        send(camera, 640 * 360 * 3)
+        send(camera, camera, 1920 * 1080 * 3)
     node.process.send_signal(signal.SIGCONT)
     for camera in CAMERAS:
         node.wait_for_log(f"got {camera}")
