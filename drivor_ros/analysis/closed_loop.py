@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
+from drivor_ros.analysis.choices import Choices
 from drivor_ros.control.gate import Verdict
 from drivor_ros.core import vehicle
 from drivor_ros.core.geometry import Array
@@ -37,6 +38,9 @@ class DriveResult:
     comfort: float | None  # the share of its 4 s windows within the PDM score's comfort limits
     jerk: float | None  # root mean square, forward and sideways together
     time_gap: float | None  # the mean, to a vehicle within 45 m ahead
+    other_path: float | None = None  # the share of the plans under way that offered one
+    stop: float | None = None  # and the share that offered to stop, or nearly
+    overtook: bool | None = None  # the first slow truck that had a free lane beside it
     # The rest is known only of a drive through the gate and the follower.
     frames: int = 0
     withheld: float | None = None  # the share of the frames that gave the follower no plan
@@ -83,16 +87,22 @@ def evaluate_drive(
     policy: Policy, seed: int, setup: Setup, watch: Watcher | None = None
 ) -> DriveResult:
     """A drive of `drivor evaluate --closed-loop`."""
-    episode, watch = Episode(seed), watch or _unwatched
-    if setup.direct:
-        watch(episode, drive_direct(episode, policy, setup.interval))
-        return DriveResult.of(episode)
+    episode, watch, choices = Episode(seed), watch or _unwatched, Choices()
+    chain = None if setup.direct else Chain(episode, policy, setup)
+    verdicts = chain.drive() if chain else drive_direct(episode, policy, setup.interval)
+    watch(episode, choices.watching(episode, verdicts))
+    result = replace(
+        DriveResult.of(episode),
+        other_path=_share(np.array(choices.other_paths)),
+        stop=_share(np.array(choices.stops)),
+        overtook=next(iter(choices.overtaken.values()), None),
+    )
+    if not chain:
+        return result
 
-    chain = Chain(episode, policy, setup)
-    watch(episode, chain.drive())
     lateral, longitudinal, _ = np.reshape(chain.errors, (-1, 3)).T
     return replace(
-        DriveResult.of(episode),
+        result,
         frames=chain.frames,
         withheld=1 - chain.passed / chain.frames,
         withheld_by=dict(chain.withheld),
@@ -141,6 +151,9 @@ def summarise(drives: Sequence[DriveResult]) -> dict[str, Estimate]:
         "jerk": _mean([drive.jerk for drive in drives]),
         "time_gap": _mean([drive.time_gap for drive in drives]),
         "mean_speed": _mean([drive.mean_speed for drive in drives], at_least=-np.inf),
+        "other_path": _mean([drive.other_path for drive in drives], at_most=1.0),
+        "stop": _mean([drive.stop for drive in drives], at_most=1.0),
+        "overtaking_rate": _rate([d.overtook for d in drives if d.overtook is not None]),
         "withheld": _mean([drive.withheld for drive in drives], at_most=1.0),
         "on_plan": _mean([drive.on_plan for drive in drives], at_most=1.0),
         "on_path": _mean([drive.on_path for drive in drives], at_most=1.0),

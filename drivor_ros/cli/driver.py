@@ -46,6 +46,7 @@ class Driver:
     refine: int = 0
     threads: int | None = None
     rig: "Rig | None" = field(default=None, hash=False)  # what a model looks through
+    candidate: int | None = None  # is always driven, in place of the scorer's choice
 
     def __post_init__(self) -> None:
         if bool(self.policy) == bool(self.checkpoint):
@@ -56,17 +57,23 @@ class Driver:
             raise DrivorError(
                 f"--profile ranks a model's candidates; the {self.policy} policy has none"
             )
-        if self.policy and (self.refine or self.cameras != _ALL_CAMERAS):
-            raise DrivorError(f"--refine and --cameras need a model, not the {self.policy} policy")
+        is_fixed = self.candidate is not None
+        if self.policy and (self.refine or self.cameras != _ALL_CAMERAS or is_fixed):
+            raise DrivorError(
+                f"--refine, --cameras and --candidate need a model, not the {self.policy} policy"
+            )
+        if is_fixed and (self.refine or self.profile != "balanced"):
+            raise DrivorError("--candidate leaves no choice for --profile or --refine")
 
     @property
     def name(self) -> str:
-        return self.policy or f"{self.checkpoint}, {self.profile}"
+        choice = self.profile if self.candidate is None else f"candidate {self.candidate}"
+        return self.policy or f"{self.checkpoint}, {choice}"
 
     def __call__(self) -> "Policy":
         from drivor_ros.core.profile_file import load_profiles
         from drivor_ros.core.profiles import find_profile
-        from drivor_ros.sim.policies import ModelPolicy, named_policy
+        from drivor_ros.sim.policies import FixedCandidate, ModelPolicy, named_policy
 
         if not self.checkpoint:
             return named_policy(self.name)
@@ -83,4 +90,5 @@ class Driver:
         planner = Planner.load(
             self.checkpoint, self.device, self.backend, self.precision, size, cameras=self.cameras
         )
-        return ModelPolicy(planner, profile, self.refine, cameras_for(planner.config, self.rig))
+        model = ModelPolicy(planner, profile, self.refine, cameras_for(planner.config, self.rig))
+        return model if self.candidate is None else FixedCandidate(model, self.candidate)

@@ -65,6 +65,9 @@ def evaluate(
     direct: Annotated[
         bool, typer.Option("--direct", help="Drive without input checks, gate and follower.")
     ] = False,
+    candidate: Annotated[
+        int | None, typer.Option(min=0, help="Always drive this one, whatever the scorer says.")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Drives at a time; by default one on each core.")
     ] = None,
@@ -100,6 +103,7 @@ def evaluate(
             # Whatever --jobs is: sums differ in their last bits with the number of threads.
             threads=1,
             rig=_rig(calibration, settings),
+            candidate=candidate,
         )
         setup = _setup(interval, delay, fault, direct, settings)
 
@@ -116,9 +120,9 @@ def evaluate(
             print_drives(load.name, run_drives(load, seeds, setup, jobs, video), json)
         return
 
-    if policy or video or fault or delay or direct or jobs:
+    if policy or video or fault or delay or direct or jobs or candidate is not None:
         raise DrivorError(
-            "--policy, --video, --fault, --delay, --direct and --jobs need --closed-loop"
+            "--policy, --video, --fault, --delay, --direct, --candidate and --jobs need --closed-loop"
         )
     if not checkpoints:
         raise DrivorError("pass --checkpoint, such as demo")

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,6 +60,22 @@ class ModelPolicy:
 
     def plan(self, observation: Observation) -> Plan:
         return self.planner.plan(observation, self._profile, refine=self._refine)
+
+
+@dataclass(frozen=True)
+class FixedCandidate:
+    """What a model is worth without its scorer: the same one of its candidates is always driven."""
+
+    model: ModelPolicy
+    candidate: int
+
+    def __post_init__(self) -> None:
+        count = self.model.planner.config.candidates
+        if not 0 <= self.candidate < count:
+            raise DrivorError(f"the model's candidates are 0 to {count - 1}, not {self.candidate}")
+
+    def __call__(self, episode: Episode) -> Array:
+        return np.asarray(self.model(episode).poses[self.candidate])
 
 
 def drive(
