@@ -25,6 +25,11 @@ def judge(sample: Sample, plans: Array) -> tuple[Array, Array]:
     return subscores, np.full(len(plans), np.nan)
 
 
+def official_labels(sample: Sample, plans: Array) -> Array:
+    """The paper's labels (N, 6)."""
+    return as_labels(judge(sample, plans)[0])
+
+
 def as_labels(subscores: Array) -> Array:
     """Half marks, for hitting a cone or briefly leaving the route, count as failures."""
     labels = subscores.copy()

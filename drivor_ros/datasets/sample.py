@@ -42,6 +42,8 @@ class Sample:
     patch_targets: Array | None = None  # (cameras, patches, PATCH_TARGETS)
     scene_targets: Array | None = None  # (SCENE_TARGETS,) with NaN for what cannot be seen
     past: Past | None = None  # only for evaluation; a store does not keep it
+    alternatives: Array | None = None  # (drivers, 8, 3): what other drivers would have done
+    left_lane: float = 0.0  # from 0 to 1: how rightful it is to drive one lane to the left
 
 
 class Samples(Protocol):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import zstandard
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import atomic_path
@@ -19,6 +20,8 @@ from drivor_ros.oracle import Scene
 from drivor_ros.planning.preprocess import preprocess
 
 _SCENE_FIELDS = [field.name for field in fields(Scene)]
+_SUFFIX = ".safetensors.zst"
+_FASTEST = 1  # a level of compression
 _WORDS = ("agent_type", "map_layer")
 
 
@@ -28,7 +31,8 @@ def store_drive(folder: Path, samples: Iterable[Sample], config: ModelConfig) ->
         with atomic_path(folder) as partial:
             partial.mkdir()
             for index, sample in enumerate(samples):
-                (partial / f"{index}.safetensors").write_bytes(_pack(sample, config))
+                packed = zstandard.compress(_pack(sample, config), _FASTEST)
+                (partial / f"{index}{_SUFFIX}").write_bytes(packed)
     except OSError as error:
         if error.errno != errno.ENOTEMPTY:  # a run that shares the samples was quicker
             raise
@@ -37,7 +41,7 @@ def store_drive(folder: Path, samples: Iterable[Sample], config: ModelConfig) ->
 class StoredSamples:
     def __init__(self, drives: Sequence[Path]) -> None:
         self._drives = drives
-        counts = [len(list(drive.glob("[0-9]*.safetensors"))) for drive in drives]
+        counts = [len(list(drive.glob(f"[0-9]*{_SUFFIX}"))) for drive in drives]
         self._starts = np.cumsum([0, *counts])
 
     def __len__(self) -> int:
@@ -45,10 +49,10 @@ class StoredSamples:
 
     def __getitem__(self, index: int) -> Sample:
         drive = int(np.searchsorted(self._starts, index, "right")) - 1
-        path = self._drives[drive] / f"{index - self._starts[drive]}.safetensors"
+        path = self._drives[drive] / f"{index - self._starts[drive]}{_SUFFIX}"
         try:
-            return _unpack(path.read_bytes())
-        except (OSError, safetensors.SafetensorError) as error:
+            return _unpack(zstandard.decompress(path.read_bytes()))
+        except (OSError, zstandard.ZstdError, safetensors.SafetensorError) as error:
             raise DrivorError(
                 f"cannot read {path} ({error}); delete its folder and it will be made again"
             ) from None
@@ -57,14 +61,16 @@ class StoredSamples:
 def _pack(sample: Sample, config: ModelConfig) -> bytes:
     observation = sample.observation
     arrays = {
-        "pictures": _network_images(observation, config),
+        "images": _network_images(observation, config),
         "motion": np.array([observation.ego.velocity, observation.ego.acceleration]),
         "command": np.array([observation.command.value]),
         "futures": sample.futures,
         "reference_progress": np.array([sample.reference_progress]),
     }
     if sample.patch_targets is not None and sample.scene_targets is not None:
-        arrays |= {"patch_hints": sample.patch_targets, "scene_hints": sample.scene_targets}
+        arrays |= {"patch_targets": sample.patch_targets, "scene_targets": sample.scene_targets}
+    if sample.alternatives is not None:
+        arrays |= {"alternatives": sample.alternatives, "left_lane": np.array([sample.left_lane])}
     if sample.scene:
         arrays |= {name: getattr(sample.scene, name) for name in _SCENE_FIELDS}
         arrays |= {
@@ -90,7 +96,7 @@ def _unpack(content: bytes) -> Sample:
         arrays |= {name: np.array(arrays[name].tobytes().decode().split()) for name in _WORDS}
         scene = Scene(**{name: arrays[name] for name in _SCENE_FIELDS})
     observation = Observation(
-        dict(zip(CAMERAS, arrays["pictures"], strict=True)),
+        dict(zip(CAMERAS, arrays["images"], strict=True)),
         EgoState(*map(tuple, arrays["motion"].tolist())),
         Command(arrays["command"].item()),
     )
@@ -99,6 +105,8 @@ def _unpack(content: bytes) -> Sample:
         futures=arrays["futures"],
         scene=scene,
         reference_progress=arrays["reference_progress"].item(),
-        patch_targets=arrays.get("patch_hints"),
-        scene_targets=arrays.get("scene_hints"),
+        patch_targets=arrays.get("patch_targets"),
+        scene_targets=arrays.get("scene_targets"),
+        alternatives=arrays.get("alternatives"),
+        left_lane=arrays["left_lane"].item() if "left_lane" in arrays else 0.0,
     )

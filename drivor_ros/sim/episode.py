@@ -33,6 +33,7 @@ JUNCTIONS = 2
 MAX_JUNCTIONS = 20
 FORECAST_TIMES = np.arange(81) * DT
 _FORECAST_RANGE = 90.0
+_ALONG_THE_ROUTE = 0.999  # the cosine of the angle to it
 # How the vehicle answers commands. The lags are those of a good drive-by-wire car.
 ACTUATORS = Bicycle(vehicle.WHEELBASE, speed_lag=0.2, steering_lag=0.2)
 _LIMITS = vehicle.Vehicle()
@@ -98,7 +99,11 @@ class Episode:
             near = [
                 a for a in self.actors if math.dist(a.pose[:2], self.pose[:2]) < _FORECAST_RANGE
             ]
-            self._forecast = near, self._traffic.forecast(near, FORECAST_TIMES)
+            futures = self._traffic.forecast(near, FORECAST_TIMES)
+            for future, actor in zip(futures, near, strict=True):
+                if actor in self._extras:
+                    self._bend_with_the_route(future, actor)
+            self._forecast = near, futures
         return self._forecast
 
     def scene(self) -> Scene:
@@ -151,6 +156,13 @@ class Episode:
             yield
         finally:
             self._extras, self._forecast = (), before
+
+    def _bend_with_the_route(self, future: Array, actor: Actor) -> None:
+        """An extra who drives along the route keeps its lane. Any other goes straight on."""
+        route = self.town.route
+        along, aside = route.measure(future[0])
+        if math.cos(actor.pose[HEADING] - route.heading(along)) > _ALONG_THE_ROUTE:
+            future[1:] = route.poses(along + actor.speed * FORECAST_TIMES[1:], aside)
 
     def _check_running(self) -> None:
         if self.outcome:

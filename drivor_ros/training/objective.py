@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.profiles import SUBSCORES
 from drivor_ros.core.records import POSES
-from drivor_ros.datasets.labels import as_labels, judge
+from drivor_ros.datasets.labels import official_labels
 from drivor_ros.model.encoder import normalise
 from drivor_ros.model.network import DrivoR
 from drivor_ros.oracle.grades import MAX_REACH
@@ -34,8 +34,10 @@ class Objective(nn.Module):
     def forward(self, batch: Batch, step: int, steps: int) -> dict[str, Tensor]:
         """The losses by name, at that step of so many. Their sum is what training lowers."""
         rng = np.random.default_rng([self.recipe.seed, step])
-        images, ego = self.inputs(batch)
-        scene = self.network.encoder(self.augmented(images, rng)).float()
+        images, ego = normalise(self.images(batch)), self.ego(batch)
+        if (mask := self.mask(images, rng)) is not None:
+            images = images * mask
+        scene = self.network.encoder(images).float()
         candidates = self.propose(scene, ego, step)
         logits = self.network.score(scene, ego, candidates).float()
         scores = score_losses(logits, self.labels(batch, candidates))
@@ -44,17 +46,19 @@ class Objective(nn.Module):
             **dict(zip(SUBSCORES, scores, strict=True)),
         }
 
-    def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Normalised images (B, cameras, 3, H, W), and ego vectors (B, 11)."""
-        images = batch.images.to(self.network.queries.device, non_blocking=True)
-        seen = [sample.observation for sample in batch.samples]
-        return normalise(images), self.tensor([each.ego.vector(each.command) for each in seen])
+    def images(self, batch: Batch) -> Tensor:
+        return batch.images.to(self.network.queries.device, non_blocking=True)
 
-    def augmented(self, images: Tensor, rng: np.random.Generator) -> Tensor:
+    def ego(self, batch: Batch) -> Tensor:
+        seen = [sample.observation for sample in batch.samples]
+        return self.tensor([each.ego.vector(each.command) for each in seen])
+
+    def mask(self, images: Tensor, rng: np.random.Generator) -> Tensor | None:
+        """GridMask (H, W), in the steps that have one."""
         if rng.random() >= self.recipe.grid_mask:
-            return images
+            return None
         height, width = images.shape[-2:]
-        return images * self.tensor(grid_mask(height, width, rng))
+        return self.tensor(grid_mask(height, width, rng))
 
     def propose(self, scene: Tensor, ego: Tensor, step: int) -> Tensor:
         candidates = self.network.propose(scene, ego).float()
@@ -72,8 +76,7 @@ class Objective(nn.Module):
     def labels(self, batch: Batch, plans: Tensor) -> Tensor:
         """(B, plans, 6) from the oracle, with NaN where it cannot tell."""
         pairs = zip(batch.samples, plans.detach().cpu().numpy(), strict=True)
-        subscores = [judge(sample, own_plans)[0] for sample, own_plans in pairs]
-        return self.tensor(as_labels(np.array(subscores)))
+        return self.tensor([official_labels(sample, own_plans) for sample, own_plans in pairs])
 
     def tensor(self, values: ArrayLike) -> Tensor:
         return torch.from_numpy(np.array(values, np.float32)).to(self.network.queries.device)

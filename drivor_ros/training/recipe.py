@@ -14,6 +14,7 @@ from drivor_ros.core.settings import Settings
 from drivor_ros.core.settings_file import load_settings
 from drivor_ros.core.yaml_file import Yaml, parse_yaml, read_yaml
 from drivor_ros.model.config import MAX_SIZES, ModelConfig
+from drivor_ros.training.migration import drop_deleted_aids
 
 RECIPES = Path(__file__).with_name("recipes")
 DINOV2 = "dinov2"
@@ -97,23 +98,14 @@ class Data(_Section):
     navsim: NavsimData | None = None
 
 
-class Quantiles(_Section):
-    """Each pair is the slowest and the fastest candidate's quantile of the distance covered."""
-
-    weight: Amount = 1.0
-    at_speed: tuple[Share, Share] = (0.2, 0.45)
-    at_rest: tuple[Share, Share] = (0.6, 0.8)
-    by_driver: bool = True  # from the most timid driver to the most hurried, not of all together
-
-
 class Aids(_Section):
     """For a small model and a small budget. None is in the paper, or leaves a trace in the file."""
 
     units: bool = False  # learn poses and the ego's motion in multiples of their typical sizes
-    ladder: Quantiles | None = None  # the quantile loss, which spreads the candidates by speed
-    first_ladder: Quantiles | None = None  # takes its place for the first steps
-    first_steps: Whole = 0
-    winner: Amount = 1.0  # the weight of the paper's winner-takes-all loss
+    # Winner-takes-all toward several drivers, and with this weight the others toward the nearest.
+    several_drivers: Share | None = None
+    graded_labels: bool = False  # for the scorer, in place of the oracle's pass or fail
+    camera_dropout: Share = 0.0  # of the samples, which are shown with three cameras or one
     hints: Amount = 0.0  # the weight of the auxiliary targets
     patch_shares: tuple[Share, ...] = ()  # how much of each row of patches most steps encode
     # How many of the candidates are scored in a step (None is all), and how many made-up ones.
@@ -198,6 +190,7 @@ def recipe_path(name: str | Path) -> Path:
 def load_recipe(name: str | Path, changes: Mapping[str, Yaml] | None = None) -> Recipe:
     """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.hints`."""
     values = read_yaml(recipe_path(name))
+    drop_deleted_aids(values, name)
     for key, value in (changes or {}).items():
         *parents, leaf = key.split(".")
         section = values

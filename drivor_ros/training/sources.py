@@ -15,6 +15,7 @@ from drivor_ros.bags.dependencies import frames_fingerprint
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.profiles import Profile
 from drivor_ros.core.records import Observation
 from drivor_ros.datasets.bags import recorded_drive
 from drivor_ros.datasets.sample import Sample, Samples
@@ -23,11 +24,10 @@ from drivor_ros.model.config import ModelConfig
 from drivor_ros.training.recipe import BagData, Data, SimulatorData
 
 Drives = dict[Path, Callable[[], Iterable[Sample]]]
-Policy = Callable[[str, Observation], Array]  # plans under the profile of that name
+Policy = Callable[[Observation, Profile], Array]
 
-_DAGGER_PROFILES = ("balanced", "balanced", "safe")
 _DAGGER_REPEATS = 2  # they join late, and hold the mistakes
-_SAMPLES_VERSION = 2  # raise it when a change to the code changes the samples
+_SAMPLES_VERSION = 3  # raise it when a change to the code changes the samples
 
 
 def drives_folder(samples: Path, kind: str, config: ModelConfig, *depends_on: object) -> Path:
@@ -81,7 +81,7 @@ class Sources:
         return self._store("The expert drives", drives)
 
     def _dagger_drives(self, data: SimulatorData, step: int, policy: Policy) -> list[Path]:
-        from drivor_ros.datasets.simulator import careless_drive, training_drive
+        from drivor_ros.datasets.simulator import careless_drive, dagger_drive
 
         of_careless = drives_folder(self.folder, "careless", self.config)
         of_model = drives_folder(self.folder, "model", self.config, self.run_key)
@@ -92,9 +92,7 @@ class Sources:
                     make = functools.partial(careless_drive, seed, self.config)
                     drives[of_careless / str(seed)] = make
                 else:
-                    profile = _DAGGER_PROFILES[seed % len(_DAGGER_PROFILES)]
-                    driver = functools.partial(policy, profile)
-                    make = functools.partial(training_drive, seed, self.config, driver)
+                    make = functools.partial(dagger_drive, seed, self.config, policy)
                     drives[of_model / str(seed)] = make
         return self._store("DAgger drives", drives)
 

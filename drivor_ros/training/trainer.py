@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import torch
@@ -18,19 +18,18 @@ from drivor_ros.model.checkpoint import save_network
 from drivor_ros.model.network import DrivoR
 from drivor_ros.planning import Planner
 from drivor_ros.training.adapters import folded
+from drivor_ros.training.aids.objective import bf16_on_cpu
 from drivor_ros.training.aids.soap import Soap
 from drivor_ros.training.batches import Batch, Batches, draw
 from drivor_ros.training.curves import Record, open_curves
 from drivor_ros.training.objective import Objective
-from drivor_ros.training.recipe import Data
+from drivor_ros.training.recipe import Data, Recipe
 from drivor_ros.training.run_folder import RunFolder
 from drivor_ros.training.schedule import rate_at
 from drivor_ros.training.sources import Sources
 from drivor_ros.training.speed_range import Range, covering
 from drivor_ros.training.start import trained_config
 from drivor_ros.training.state import State, damaged_state
-
-_OPTIMISERS = {"adamw": torch.optim.AdamW, "soap": Soap}
 
 
 class Trainer:
@@ -49,9 +48,7 @@ class Trainer:
         self._inputs, self._workers = inputs, workers
         self._recipe, self._accelerator = objective.recipe, sources.accelerator
         self._trained = {k: v for k, v in objective.named_parameters() if v.requires_grad}
-        optimiser = _OPTIMISERS[self._recipe.optimiser](
-            self._trained.values(), lr=0.0, weight_decay=self._recipe.weight_decay
-        )
+        optimiser = _optimiser(self._trained.values(), self._recipe)
         self._losses, self._optimiser = self._accelerator.prepare(objective, optimiser)
         self._step = 0
         self._speeds: Range | None = None  # of the samples so far
@@ -114,7 +111,7 @@ class Trainer:
     def _training_set(self, step: int) -> Samples:
         planner = self._planner()
         return self._sources.training_set(
-            self._recipe.data, step, lambda profile, seen: planner.plan(seen, profile).trajectory
+            self._recipe.data, step, lambda seen, profile: planner.plan(seen, profile).trajectory
         )
 
     def _loader(self, first: int, end: int) -> DataLoader[list[Batch]]:
@@ -214,6 +211,12 @@ class Trainer:
             inputs=dict(self._inputs),
         )
         state.save(self._run.state)
+
+
+def _optimiser(parameters: Iterable[Tensor], recipe: Recipe) -> torch.optim.Optimizer:
+    if recipe.optimiser == "soap":
+        return Soap(parameters, 0.0, recipe.weight_decay, bf16_on_cpu(recipe))
+    return torch.optim.AdamW(parameters, 0.0, weight_decay=recipe.weight_decay)
 
 
 def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:

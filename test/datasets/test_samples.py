@@ -34,12 +34,13 @@ def test_stored_samples_come_back_as_they_went_in(training_set, tiny_config, tmp
     assert stored[12].scene is stored[12].patch_targets is None
     found, given = stored[11], training_set[11]
     np.testing.assert_equal(vars(found.observation), vars(given.observation))
-    for name in ("futures", "reference_progress", "patch_targets", "scene_targets"):
+    of_drivers = ("futures", "alternatives", "reference_progress", "left_lane")
+    for name in (*of_drivers, "patch_targets", "scene_targets"):
         np.testing.assert_equal(getattr(found, name), getattr(given, name))
     for field in fields(Scene):
         np.testing.assert_equal(getattr(found.scene, field.name), getattr(given.scene, field.name))
 
-    (tmp_path / "a" / "3.safetensors").write_bytes(b"cut")
+    (tmp_path / "a" / "3.safetensors.zst").write_bytes(b"cut")
     with pytest.raises(DrivorError, match="delete its folder"):
         stored[3]
 

@@ -1,16 +1,14 @@
-import functools
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from drivor_ros.core.geometry import to_world
 from drivor_ros.datasets.labels import as_labels
-from drivor_ros.training.aids.quantile_loss import quantile_loss
-from drivor_ros.training.aids.target_path import TargetPath
+from drivor_ros.training.aids.several_drivers import winners_loss
 from drivor_ros.training.grid_mask import grid_mask
 from drivor_ros.training.losses import long_target, score_losses, trajectory_loss
-from drivor_ros.training.recipe import Quantiles
 
 AUTHORS = dict(np.load(Path(__file__).parents[1] / "parity" / "loss.npz"))
 HEADS = (
@@ -68,40 +66,39 @@ def test_grid_mask_keeps_bands_and_drops_the_squares_between():
         assert (mask == (mask.all(1)[:, None] | mask.all(0))).all()
 
 
-def quantile_cost(quantiles, drivers, candidates, speed=4.0, shift=(0, 0, 0)):
-    """Drivers and candidates are given by their steady speeds."""
-    path = TargetPath.of(np.array([arc(pace * TIMES) for pace in drivers]), speed)
-    proposals = np.array([[arc(pace * TIMES[:8]) + shift for pace in candidates]])
-    return quantile_loss(torch.tensor(proposals), [path], quantiles).item()
+def fit(scenes, pull, count=8):
+    """The paces of free candidates that have learned scenes which all look alike."""
+    torch.manual_seed(0)
+    paces = (8 * torch.rand(count)).requires_grad_()
+    optimiser, ahead = torch.optim.Adam([paces], 0.1), torch.tensor(straight(1.0))
+    drivers = [np.array([straight(pace) for pace in scene]) for scene in scenes]
+    for step in range(200):
+        optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 200)
+        optimiser.zero_grad()
+        candidates = (paces[:, None, None] * ahead).expand(len(scenes), -1, -1, -1)
+        winners_loss(candidates, drivers, pull)[0].backward()
+        optimiser.step()
+    return sorted(paces.detach().numpy().round(1).tolist())
 
 
-@pytest.mark.parametrize(
-    ("quantiles", "best"),
-    [
-        (Quantiles(at_speed=(0.02, 0.9), by_driver=False), [2.0, 4.0, 6.0]),
-        (Quantiles(), [2.0, 3.0, 4.0, 5.0, 6.0]),
-    ],
-)
-def test_the_quantile_loss_puts_each_candidate_on_the_path_at_its_pace(quantiles, best):
-    loss = functools.partial(quantile_cost, quantiles, (4.0, 2.0, 6.0))
-    for change in (*np.eye(len(best)), *-np.eye(len(best))):
-        assert loss(best) < loss(best + 0.5 * change)
-    for shift in (*np.eye(3), *-np.eye(3)):
-        assert loss(best) < loss(best, shift=0.2 * shift)
+def straight(pace):
+    return pace * TIMES[:8, None] * np.array([1.0, 0.0, 0.0])
 
 
-@pytest.mark.parametrize(("speed", "slowest"), [(0.0, 2.0), (8.0, 0.0)])
-def test_only_at_speed_does_the_slowest_candidate_stop_for_a_slight_doubt(speed, slowest):
-    def loss(pace):
-        """Three scenes look alike, and in one of them the driver stops."""
-        return sum(quantile_cost(Quantiles(), [driver], (pace, 2.0), speed) for driver in (0, 2, 2))
-
-    assert min((0.0, 1.0, 2.0), key=loss) == slowest
+def test_each_driver_gets_a_candidate_and_no_candidate_stays_wild():
+    assert set(fit([(1.0, 9.0, 9.5, 10.0)], pull=0.25)) == {1.0, 9.0, 9.5, 10.0}
+    assert len(set(fit([(1.0, 9.0, 9.5, 10.0)], pull=0.0))) > 4
 
 
-def test_decoys_vary_in_pace_and_half_leave_the_path():
-    decoys = TargetPath.of(arc(8 * TIMES)[None], 8.0).decoys(200, np.random.default_rng(0))
-    ends = decoys[:, -1]
-    off_path = np.abs(np.hypot(ends[:, 0], ends[:, 1] - 20) - 20) > 0.1
-    assert off_path.mean() == pytest.approx(0.5, abs=0.12)
-    assert 20 * ends[:, 2].min() < 15 < 45 < 20 * ends[:, 2].max()
+@pytest.mark.parametrize(("scenes_with_a_stop", "fastest"), [(2, 6.0), (7, 0.0)])
+def test_a_plan_is_offered_only_if_it_is_likely_enough(scenes_with_a_stop, fastest):
+    assert max(fit([(6.0,)] + scenes_with_a_stop * [(0.0,)], pull=0.25)) == fastest
+
+
+def test_an_error_costs_more_across_the_path_than_along_it():
+    driver = arc(8 * TIMES[:8])
+    along, across = (
+        winners_loss(torch.tensor(to_world(driver, shift)[None, None]), [driver[None]], 0.25)[0]
+        for shift in ((0.5, 0, 0), (0, 0.5, 0))
+    )
+    assert across.item() == pytest.approx(3 * along.item())

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from drivor_ros.core.profiles import SUBSCORES
+from drivor_ros.core.profiles import DAC, SUBSCORES
+from drivor_ros.datasets.labels import judge
 from drivor_ros.model.checkpoint import random_network
 from drivor_ros.model.config import ModelConfig
 from drivor_ros.model.encoder import normalise
 from drivor_ros.model.network import DrivoR
 from drivor_ros.training.adapters import add_lora, folded
+from drivor_ros.training.aids.camera_dropout import drop_cameras
+from drivor_ros.training.aids.decoys import decoys
 from drivor_ros.training.aids.objective import AidedObjective, objective_for
 from drivor_ros.training.aids.soap import Soap
 from drivor_ros.training.aids.units import add_units
@@ -100,6 +103,29 @@ def test_blank_cameras_make_the_images_irrelevant(recipe, batch, tiny_config):
         assert (
             objective(batch, 0, STEPS)["trajectory"] == objective(other, 0, STEPS)["trajectory"]
         ) == blank
+
+
+def test_a_dropped_camera_is_black_and_never_the_front_one(batch):
+    kept = []
+    for seed in range(50):
+        rngs = [np.random.default_rng([seed, row]) for row in batch.indices]
+        dropped = drop_cameras(batch, 0.5, rngs)
+        for images, sample in zip(dropped.images, dropped.samples, strict=True):
+            kept.append(images.flatten(1).any(1).numpy())
+            assert (np.isfinite(sample.patch_targets[:, 0, 0]) == kept[-1]).all()
+    assert np.all(kept, axis=0).tolist() == [True, False, False, False]
+    assert np.bincount(np.sum(kept, axis=1)) / len(kept) == pytest.approx(
+        [0, 0.3, 0, 0.2, 0.5], abs=0.08
+    )
+    assert batch.images.flatten(2).any(2).all()
+
+
+def test_decoys_follow_the_route_at_any_pace_and_some_fail(batch):
+    sample = batch.samples[0]
+    plans = decoys(sample.scene, 200, np.random.default_rng(0))
+    on_road = judge(sample, plans)[0][:, DAC].mean()
+    assert 0.6 < on_road < 0.99
+    assert np.ptp(np.hypot(*plans[:, -1, :2].T)) > 12
 
 
 def test_skipped_patches_are_unseen_except_in_some_steps(recipe, batch, tiny_config):

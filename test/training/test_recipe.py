@@ -23,7 +23,7 @@ def test_the_papers_recipes_hold_the_papers_settings():
     ("name", "change", "complaint"),
     [
         ("demo", "bach=8", "unknown key 'bach'; did you mean batch"),
-        ("demo", "aids.lader=1", "aids: unknown key 'lader'; did you mean ladder"),
+        ("demo", "aids.decoy=1", "aids: unknown key 'decoy'; did you mean decoys"),
         ("demo", "batch=0", "batch: Input should be greater than 0"),
         ("demo", "batch=true", "batch: Input should be a valid integer"),
         ("demo", "rate=.nan", "rate: Input should be a finite number"),

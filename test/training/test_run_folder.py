@@ -192,7 +192,7 @@ def test_a_full_disk_is_named_and_the_last_save_stays(train, out, stop_at_second
     assert State.load(out / "state.pt").step == 2
 
 
-def test_a_run_of_the_last_release_resumes(stored, tmp_path, monkeypatch):
+def test_a_run_of_the_last_release_resumes(stored, tmp_path, monkeypatch, caplog):
     shutil.copytree(Path(__file__).parents[1] / "released", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     then, saved = State.load(Path("run/state.pt")), load_network("run/model.safetensors")
@@ -205,3 +205,4 @@ def test_a_run_of_the_last_release_resumes(stored, tmp_path, monkeypatch):
     torch.testing.assert_close(now.parameters, then.parameters, rtol=0, atol=0)
     torch.testing.assert_close(load_network(model).state_dict(), saved.state_dict(), rtol=0, atol=0)
     assert len(list(Path("run/tensorboard").iterdir())) == 2
+    assert "Dropping aids.ladder from run/recipe.yaml" in caplog.text

@@ -90,7 +90,7 @@ def test_the_demo_recipe_learns_with_dagger_and_leaves_a_model_that_plans(tmp_pa
 
     losses = list(curve(tmp_path, "loss/total").values())
     assert np.mean(losses[20:30]) < 0.8 * np.mean(losses[:3])
-    assert list(tmp_path.glob("samples/model_*/5001/0.safetensors"))
+    assert list(tmp_path.glob("samples/model_*/5001/0.safetensors.zst"))
     assert list(curve(tmp_path, "validation/pdm_score")) == [40]
     config = Planner.load(model, "cpu", "eager").config
     assert "only the simulator" in config.notice

@@ -7,13 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import SUBSCORES
+from drivor_ros.core.records import POSES
+from drivor_ros.datasets.labels import official_labels
+from drivor_ros.datasets.sample import Sample
+from drivor_ros.model.encoder import normalise
 from drivor_ros.model.network import DrivoR
 from drivor_ros.training.aids.auxiliary_heads import AuxiliaryHeads
+from drivor_ros.training.aids.camera_dropout import drop_cameras
 from drivor_ros.training.aids.distillation import Teacher
-from drivor_ros.training.aids.patch_dropping import PatchDropping
-from drivor_ros.training.aids.quantile_loss import quantile_loss
-from drivor_ros.training.aids.target_path import TargetPath
+from drivor_ros.training.aids.patch_dropping import PatchDropping, strip
+from drivor_ros.training.aids.several_drivers import winners_loss
 from drivor_ros.training.aids.units import add_units
 from drivor_ros.training.batches import Batch
 from drivor_ros.training.losses import score_losses, trajectory_loss
@@ -21,12 +26,13 @@ from drivor_ros.training.objective import Objective
 from drivor_ros.training.recipe import DINOV2, Aids, Recipe
 
 # Candidates attend to one another, so the scorer must also see sets without decoys.
-_CHANCE_OF_DECOYS = 0.6
+_CHANCE_OF_DECOYS = 0.7
+_GRADED_WEIGHT = 4.0  # graded labels differ by a few hundredths where it matters
 
 
 def objective_for(network: DrivoR, recipe: Recipe) -> Objective:
     """The paper's own wherever it is enough."""
-    if recipe.aids != Aids() or recipe.blank_cameras or _distils(recipe) or _bf16_on_cpu(recipe):
+    if recipe.aids != Aids() or recipe.blank_cameras or _distils(recipe) or bf16_on_cpu(recipe):
         return AidedObjective(network, recipe)
     return Objective(network, recipe)
 
@@ -41,7 +47,7 @@ class AidedObjective(Objective):
         self._patch_dropping = PatchDropping(network, recipe.aids.patch_shares)
         if recipe.aids.units:
             add_units(network)
-        self._bf16 = _bf16_on_cpu(recipe)
+        self._bf16 = bf16_on_cpu(recipe)
         if self._bf16:  # there, fused attention's backward pass is five times slower
             for block in network.encoder.vit.blocks:
                 block.get_submodule("attn").fused_attn = False  # type: ignore[assignment]
@@ -53,69 +59,100 @@ class AidedObjective(Objective):
             return self._losses(batch, step, steps)
 
     def _losses(self, batch: Batch, step: int, steps: int) -> dict[str, Tensor]:
-        recipe, count = self.recipe, len(batch.samples)
+        recipe, aids = self.recipe, self.recipe.aids
         rng = np.random.default_rng([recipe.seed, step])
-        images, ego = self.inputs(batch)
+        # A sample's draws do not depend on how the batch is split.
+        rngs = [np.random.default_rng([recipe.seed, step, 1 + index]) for index in batch.indices]
+        if aids.camera_dropout:
+            batch = drop_cameras(batch, aids.camera_dropout, rngs)
         kept = self._patch_dropping.choose(step, steps, rng)
-        # Blank images are all alike, so one sample's are encoded for the whole batch.
-        shown = torch.zeros_like(images[:1]) if recipe.blank_cameras else images
-        scene, patches = self._patch_dropping.encode(self.augmented(shown, rng), kept)
-        scene, patches = scene.float().expand(count, -1, -1), patches.expand(count, -1, -1, -1)
+        scene, patches = self._encode(batch, kept, rng)
+        ego = self.ego(batch)
 
         candidates = self.propose(scene, ego, step)
-        paths = [TargetPath.of(s.futures, s.observation.ego.velocity[0]) for s in batch.samples]
-        losses = self._generator_losses(batch, candidates, paths, step)
-        plans = self._plans_to_score(batch, candidates, paths, step)
-        losses |= self._scorer_losses(batch, images, scene, ego, plans)
+        trajectory, winners = self._trajectory_loss(batch, candidates)
+        losses = {"trajectory": trajectory}
+        losses |= self._scorer_losses(batch, scene, ego, candidates, winners, rngs)
         if self.hint_heads:
             auxiliary = self.hint_heads(batch.samples, scene, patches, kept)
-            losses |= {name: recipe.aids.hints * loss for name, loss in auxiliary.items()}
+            losses |= {name: aids.hints * loss for name, loss in auxiliary.items()}
         return losses
 
-    def _generator_losses(
-        self, batch: Batch, candidates: Tensor, paths: list[TargetPath], step: int
-    ) -> dict[str, Tensor]:
-        aids = self.recipe.aids
-        losses = {"trajectory": aids.winner * trajectory_loss(candidates, self.targets(batch))}
-        if quantiles := aids.first_ladder if step < aids.first_steps else aids.ladder:
-            with torch.autocast(candidates.device.type, enabled=False):
-                losses["ladder"] = quantile_loss(candidates, paths, quantiles)
-        return losses
+    def _encode(self, batch: Batch, kept: Array, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        images, count = self.images(batch), len(batch.samples)
+        shown = normalise(strip(images, kept))
+        if (mask := self.mask(images, rng)) is not None:
+            shown = shown * strip(mask, kept)
+        if self.recipe.blank_cameras:  # all alike, so one sample's are encoded for the whole batch
+            shown = torch.zeros_like(shown[:1])
+        scene, patches = self._patch_dropping.encode(shown, kept)
+        return scene.float().expand(count, -1, -1), patches.expand(count, -1, -1, -1)
 
-    def _plans_to_score(
-        self, batch: Batch, candidates: Tensor, paths: list[TargetPath], step: int
-    ) -> Tensor:
-        """Some of each sample's candidates, and decoys or else as many more candidates."""
-        aids, plans = self.recipe.aids, []
-        if not (aids.scored or aids.decoys):
-            return candidates
-        total = (aids.scored or candidates.shape[1]) + aids.decoys
-        by_sample = zip(candidates.detach().cpu().numpy(), batch.indices, paths, strict=True)
-        for own, index, path in by_sample:
-            rng = np.random.default_rng([self.recipe.seed, step, 1 + index])
-            decoys = aids.decoys if rng.random() < _CHANCE_OF_DECOYS else 0
-            picked = np.resize(rng.permutation(len(own)), total - decoys)
-            plans.append(np.concatenate([own[picked], path.decoys(decoys, rng)]))
-        return self.tensor(plans)
+    def _trajectory_loss(self, batch: Batch, candidates: Tensor) -> tuple[Tensor, Array]:
+        """With the candidates (B, N) that the scorer should not miss."""
+        if (pull := self.recipe.aids.several_drivers) is None:
+            nobody = np.zeros(candidates.shape[:2], bool)
+            return trajectory_loss(candidates, self.targets(batch)), nobody
+        with torch.autocast(candidates.device.type, enabled=False):
+            return winners_loss(candidates, [_drivers(sample) for sample in batch.samples], pull)
 
     def _scorer_losses(
-        self, batch: Batch, images: Tensor, scene: Tensor, ego: Tensor, plans: Tensor
+        self,
+        batch: Batch,
+        scene: Tensor,
+        ego: Tensor,
+        candidates: Tensor,
+        winners: Array,
+        rngs: list[np.random.Generator],
     ) -> dict[str, Tensor]:
-        logits, labels = self.network.score(scene, ego, plans).float(), self.labels(batch, plans)
-        losses = {}
+        own_plans = candidates.detach().cpu().numpy()
+        labelled = map(self._labelled_plans, batch.samples, own_plans, winners, rngs)
+        plans, labels = map(self.tensor, zip(*labelled, strict=True))
+        logits, losses = self.network.score(scene, ego, plans).float(), {}
         if self.teacher:
-            advice = self.teacher(images, ego, plans, labels)
+            advice = self.teacher(normalise(self.images(batch)), ego, plans, labels)
             labels = advice.labels
             logits_of_its_plans = self.network.score(scene, ego, advice.own_plans).float()
             losses["distillation"] = score_losses(logits_of_its_plans, advice.own_labels).sum()
-        return losses | dict(zip(SUBSCORES, score_losses(logits, labels), strict=True))
+        weight = _GRADED_WEIGHT if self.recipe.aids.graded_labels else 1.0
+        return losses | dict(zip(SUBSCORES, weight * score_losses(logits, labels), strict=True))
+
+    def _labelled_plans(
+        self, sample: Sample, candidates: Array, winners: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """The candidates with decoys in place of a few, and labels for as many as the recipe asks."""
+        aids, plans = self.recipe.aids, candidates.copy()
+        order = rng.permutation(len(plans))
+        order = order[np.argsort(~winners[order], kind="stable")]
+        picked = np.sort(order[: (aids.scored or len(plans)) + aids.decoys])
+        if aids.decoys and sample.scene and rng.random() < _CHANCE_OF_DECOYS:
+            from drivor_ros.training.aids.decoys import decoys  # needs the simulator's libraries
+
+            replaced = order[: len(picked)][-aids.decoys :]
+            plans[replaced] = decoys(sample.scene, len(replaced), rng)
+        labels = np.full((len(plans), len(SUBSCORES)), np.nan)
+        labels[picked] = self._labels(sample, plans[picked])
+        return plans, labels
+
+    def _labels(self, sample: Sample, plans: Array) -> Array:
+        if not (
+            self.recipe.aids.graded_labels and sample.scene and sample.alternatives is not None
+        ):
+            return official_labels(sample, plans)
+        from drivor_ros.datasets.graded_labels import graded_labels
+
+        return graded_labels(sample.scene, plans, sample.reference_progress, sample.left_lane)
+
+
+def _drivers(sample: Sample) -> Array:
+    return sample.futures[:, :POSES] if sample.alternatives is None else sample.alternatives
 
 
 def _distils(recipe: Recipe) -> bool:
     return recipe.data.bags is not None and recipe.start != DINOV2
 
 
-def _bf16_on_cpu(recipe: Recipe) -> bool:
+def bf16_on_cpu(recipe: Recipe) -> bool:
     """On a GPU, Accelerate mixes precisions."""
     capable = torch.cpu.get_capabilities().get("avx512_bf16") and not torch.cuda.is_available()
     return bool(capable) and recipe.precision == "bf16"

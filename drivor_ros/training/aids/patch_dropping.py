@@ -38,7 +38,7 @@ class PatchDropping:
         ]
         return np.concatenate(by_row)
 
-    def encode(self, images: Tensor, kept: Array) -> tuple[Tensor, Tensor]:
+    def encode(self, strips: Tensor, kept: Array) -> tuple[Tensor, Tensor]:
         """Scene tokens, and the patches (B, cameras, kept, width) that the last block reads."""
         vit, block_inputs = self._encoder.vit, []
         positions = {"vit.pos_embed": vit.pos_embed[:, kept]}
@@ -46,12 +46,12 @@ class PatchDropping:
         with vit.blocks[-1].norm1.register_forward_pre_hook(
             lambda _, arguments: block_inputs.append(arguments[0])
         ):
-            scene = torch.func.functional_call(self._encoder, positions, _strip(images, kept))
+            scene = torch.func.functional_call(self._encoder, positions, strips)
         patches = block_inputs[0][:, -len(kept) :]  # they follow the registers
         return scene, patches.unflatten(0, (-1, len(CAMERAS)))
 
 
-def _strip(images: Tensor, kept: Array) -> Tensor:
+def strip(images: Tensor, kept: Array) -> Tensor:
     """Images (..., H, W) cut down to the kept patches, side by side."""
     patches = images.unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH)
     rows, columns = np.divmod(kept, patches.shape[-3])
