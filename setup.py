@@ -49,7 +49,15 @@ setup(
         "sim": sim,
         "train": [*oracle, "accelerate>=1", "peft>=0.14", "tensorboard>=2.16"],
         "export": ["onnx>=1.17", "onnxruntime>=1.20", "onnxscript>=0.5"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "selenium>=4.35"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "selenium>=4.35",
+        ],
     },
     entry_points={"console_scripts": ["drivor = drivor_ros.cli.main:main"]},
 )

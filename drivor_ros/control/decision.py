@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from drivor_ros.core.geometry import Array, to_local, to_world
+from drivor_ros.core.geometry import Array, to_local, to_world, with_start
 from drivor_ros.core.profiles import DAC, NC, TTC
-from drivor_ros.core.records import POSE_INTERVAL, POSES, SECOND, Plan
+from drivor_ros.core.records import PLAN_TIMES, SECOND, Plan
 from drivor_ros.inputs.frame import Context
 
 SAME_PATH = 0.5  # metres, on average, between a candidate and the path it would continue
-SAFETY_MARGIN = 0.02
-_TIMES = POSE_INTERVAL * np.arange(POSES + 1)
+SAFETY_MARGIN = 0.02  # of NC, DAC and TTC: hysteresis gives up no more than this
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Decision:
     @cached_property
     def local_paths(self) -> Array:
         """(candidates, 9, 3) in the vehicle frame, from the pose at image time on."""
-        return np.pad(self.plan.poses.astype(np.float64), ((0, 0), (1, 0), (0, 0)))
+        return with_start(self.plan.poses)
 
     @cached_property
     def world_paths(self) -> Array:
@@ -48,22 +47,23 @@ def decide(
         nearest = int(distances.argmin())
         if distances[nearest] <= SAME_PATH and _as_good(plan, nearest, hysteresis):
             chosen = nearest
-    return Decision(context, plan, chosen, *gaps[chosen].max(0).tolist())
+    longitudinal_shift, lateral_shift = gaps[chosen].max(0).tolist()
+    return Decision(context, plan, chosen, longitudinal_shift, lateral_shift)
 
 
 def _continuation(previous: Decision, context: Context) -> Array | None:
     """The earlier choice at the new poses' times, in the new vehicle frame, as far as it goes."""
     before = previous.context
-    times = _TIMES[1:] + (context.stamp - before.stamp) / SECOND
-    times = times[times <= _TIMES[-1]]
-    comparable = (before.timeline, before.motion.frame_id) == (
-        context.timeline,
-        context.motion.frame_id,
-    )
-    if not comparable or not len(times):
+    times = PLAN_TIMES[1:] + (context.stamp - before.stamp) / SECOND
+    times = times[times <= PLAN_TIMES[-1]]
+    same_timeline = before.timeline == context.timeline
+    same_frame = before.motion.frame_id == context.motion.frame_id
+    if not (same_timeline and same_frame and len(times)):
         return None
     x, y, heading = previous.local_paths[previous.chosen].T
-    poses = np.stack([np.interp(times, _TIMES, axis) for axis in (x, y, np.unwrap(heading))], -1)
+    poses = np.stack(
+        [np.interp(times, PLAN_TIMES, axis) for axis in (x, y, np.unwrap(heading))], -1
+    )
     return to_local(context.motion.pose, to_world(before.motion.pose, poses))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from drivor_ros.core.geometry import Array, rotate, wrap
+from drivor_ros.core.geometry import Array, rotate, with_start, wrap
 from drivor_ros.core.records import POSE_INTERVAL, POSES
 from drivor_ros.core.vehicle import Vehicle
 
@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_SPEEDS = POSE_INTERVAL * np.array([0.5, *np.ones(POSES - 1)])
 
 def violations(poses: Array, speed: float, vehicle: Vehicle) -> Mapping[str, Array]:
     """For each limit, in words: which of the candidates (N, 8, 3) break it, as (N,) booleans."""
-    knots = np.pad(poses.astype(np.float64), ((0, 0), (1, 0), (0, 0)))
+    knots = with_start(poses)
     steps = np.diff(knots, axis=1)
     turns = wrap(steps[..., 2])
     # On an arc, the chord points half way between the headings at its ends.

@@ -35,7 +35,7 @@ class Mode(enum.Enum):
     DISABLED = "disabled"  # it sends nothing
     FOLLOWING = "following"
     BRAKING = "braking"
-    HOLDING = "holding"  # it moves off once its input is sound
+    HOLDING = "holding"  # it moves off once its input is healthy
     LATCHED = "latched"  # it holds until it is enabled again
 
 
@@ -57,14 +57,14 @@ class Follower:
         self._enabled = self._following = self._latched = False
         self._latches = True
         self._halted_for = 0.0  # seconds enabled, but not following
-        self._probation = 0.0  # seconds of sound input that it still needs
+        self._resume_in = 0.0  # seconds of healthy input that it still needs
 
         self._odometry = OdometryWatch(settings.odom_timeout)
         self._state: State | None = None
         self._dead_reckoning = False
         self._plan: Reference | None = None  # the newest
         self._refusal = ""  # why there is no newest plan, if one came
-        # Those that it has followed, from the newest that is above suspicion to the newest of all.
+        # Those that it has followed, from the last that is older than SUSPECT_AGE to the newest.
         self._paths: deque[Reference] = deque()
         self._path_age = 0.0  # the newest's, counted in steps so that no jump in time changes it
         self._command: DriveCommand | None = None
@@ -128,7 +128,7 @@ class Follower:
         if self._following:
             self.cause = reason
         self.fault, self._following = reason, False
-        self._probation = self._settings.resume_after
+        self._resume_in = self._settings.resume_after
         if reason.startswith(ODOM):
             self._dead_reckoning = True
 
@@ -178,13 +178,13 @@ class Follower:
             fault = self._plan_fault(now, measured)
 
         if not fault:
-            self._probation -= seconds
+            self._resume_in -= seconds
         elif self._paths or (self._plan and self._odometry.newest):
             self.interrupt(fault)
         else:
             self.fault = fault  # it is only waiting for its first input
 
-        if not fault and self._probation <= 0:
+        if not fault and self._resume_in <= 0:
             self.fault = ""
             if self._enabled and not (self._latched or self._following):
                 self._move_off()
@@ -265,9 +265,9 @@ class Follower:
     ) -> DriveCommand:
         """The next command: a step from the last one, within the vehicle's limits."""
         limits = self._settings
-        lock = limits.max_steering_angle
+        max_angle = limits.max_steering_angle
         last = self._command or DriveCommand(
-            _clip(state.speed, 0.0, limits.max_speed), _clip(state.steering, -lock, lock)
+            _clip(state.speed, 0.0, limits.max_speed), _clip(state.steering, -max_angle, max_angle)
         )
         if not seconds:
             return last
@@ -279,7 +279,9 @@ class Follower:
         speed = max(speed, last.speed - seconds * limits.max_braking, 0.0)
 
         smoothed = 1 - math.exp(-seconds / (STEERING_SMOOTHING * limits.look_ahead_time))
-        steering = last.steering + smoothed * (_clip(steering, -lock, lock) - last.steering)
+        steering = last.steering + smoothed * (
+            _clip(steering, -max_angle, max_angle) - last.steering
+        )
         # The wheels of a vehicle that stands are left alone.
         turn = seconds * limits.max_steering_rate if speed or last.speed else 0.0
         steering = _clip(steering, last.steering - turn, last.steering + turn)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from drivor_ros.control.bicycle import State
 from drivor_ros.core.comfort import LIMITS
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.geometry import Array
+from drivor_ros.core.geometry import Array, in_axes
 from drivor_ros.core.records import MAX_SPEED, SECOND
 
 MAX_POINTS = 10_000
@@ -64,7 +64,7 @@ class Reference:
     def locate(self, state: State) -> Place:
         nearest = int(np.hypot(self._x - state.x, self._y - state.y).argmin())
         x, y, heading = self._poses[nearest].tolist()
-        ahead, left = _in_axes(state.x - x, state.y - y, heading)
+        ahead, left = in_axes(state.x - x, state.y - y, heading)
         heading_error = math.remainder(state.heading - heading, math.tau)
         return Place(float(self._arc[nearest]) + ahead, left, heading_error)
 
@@ -86,7 +86,7 @@ def check_point_count(count: int) -> None:
 
 def curvature_to(state: State, target: tuple[float, float]) -> float:
     """Of the arc that leaves along the vehicle's heading and passes through the target."""
-    ahead, left = _in_axes(target[0] - state.x, target[1] - state.y, state.heading)
+    ahead, left = in_axes(target[0] - state.x, target[1] - state.y, state.heading)
     return 2 * left / (ahead**2 + left**2) if left else 0.0
 
 
@@ -103,8 +103,3 @@ def acceleration_along(path: Reference, age: float, along: float, speed: float) 
     half = PREVIEW / 2
     planned = (end - 2 * path.due(age + half) + path.due(age)) / half**2
     return min(wanted, max(planned, _CATCHING_UP))
-
-
-def _in_axes(x: float, y: float, heading: float) -> tuple[float, float]:
-    cos, sin = math.cos(heading), math.sin(heading)
-    return x * cos + y * sin, y * cos - x * sin

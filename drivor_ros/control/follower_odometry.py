@@ -51,7 +51,9 @@ class OdometryWatch:
         seconds = (sample.stamp - before.stamp) / SECOND
         if seconds < 0:
             return "its stamps have gone back"
-        return _break(before.state, sample.state, seconds) if seconds <= self._timeout else ""
+        return (
+            _discontinuity(before.state, sample.state, seconds) if seconds <= self._timeout else ""
+        )
 
     def fault(self, now: int) -> str:
         """Why there is no odometry to go by at present; empty if there is."""
@@ -67,7 +69,7 @@ class OdometryWatch:
         return f"the newest is {age:.2f} s old and odom_timeout is {self._timeout:g} s"
 
 
-def _break(before: State, after: State, seconds: float) -> str:
+def _discontinuity(before: State, after: State, seconds: float) -> str:
     turn = math.remainder(after.heading - before.heading, math.tau)
     if abs(turn) > _HEADING_NOISE + MAX_TURN_RATE * seconds:
         return f"the heading jumped by {math.degrees(turn):.0f}°"

@@ -15,7 +15,7 @@ class FollowerSettings(VehicleSettings):
         0.3, "Brake once the newest odometry is this many seconds old", bounds=(0.05, 1.0)
     )
     resume_after: float = setting(
-        0.5, "Seconds of sound input after a fault before it follows again", bounds=(0.0, 10.0)
+        0.5, "Seconds of healthy input after a fault before it follows again", bounds=(0.0, 10.0)
     )
     latch_after: float = setting(
         3.0, "Seconds without following after which it must be enabled again", bounds=(0.0, 600.0)

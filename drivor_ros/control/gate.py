@@ -23,6 +23,7 @@ MAX_STAMP_LEAD = 0.2
 _CLOCK_REMEDY = (
     "Synchronise the clocks or, for a bag or a simulator, publish /clock and set use_sim_time"
 )
+_LATENCY_REMEDY = "Use a GPU or a smaller model, or see whether the images come late"
 _ANOTHER_CLOCK = 30.0  # seconds; no pipeline is this slow, so the message points to the clock
 
 
@@ -80,9 +81,9 @@ class Gate:
             return f"clock: the image is stamped {-age:.2f} s in the future. {_CLOCK_REMEDY}"
         if age <= self.max_age:
             return ""
-        remedy = "Use a GPU or a smaller model, or see whether the images come late"
-        return f"clock: the plan is {age:.2f} s old and max_plan_age is {self.max_age:g} s. " + (
-            _CLOCK_REMEDY if age > _ANOTHER_CLOCK else remedy
+        remedy = _CLOCK_REMEDY if age > _ANOTHER_CLOCK else _LATENCY_REMEDY
+        return (
+            f"clock: the plan is {age:.2f} s old and max_plan_age is {self.max_age:g} s. {remedy}"
         )
 
     def _model_fault(self, speed: float) -> str:

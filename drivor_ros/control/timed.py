@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from drivor_ros.core.geometry import Array, rotate, to_world
-from drivor_ros.core.records import POSE_INTERVAL, POSES
+from drivor_ros.core.geometry import Array, rotate, to_world, with_start
+from drivor_ros.core.records import PLAN_TIMES, POSE_INTERVAL, POSES
 
 STEP = 0.1
 TIMES = STEP * np.arange(round(POSES * POSE_INTERVAL / STEP) + 1)
@@ -17,7 +17,6 @@ PULL_AWAY_SPEED = 0.1  # a controller that follows speed by position never leave
 _FIRST_SECOND_SHARE = 1 / 20  # a steady start covers 1/16 of its way in the first second
 _MONOTONE_SLOPE = 3  # times the mean speed: Fritsch and Carlson's bound for a cubic that only rises
 _POSITION, _HEADING = slice(0, 2), 2
-_KNOT_TIMES = POSE_INTERVAL * np.arange(POSES + 1)
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,10 @@ class _Knots:
 
 def resample(plans: Array) -> TimedTrajectories:
     """Takes (plans, 8, 3). The model never learned to reverse: a step back counts as standing."""
-    poses = np.pad(plans.astype(np.float64), ((0, 0), (1, 0), (0, 0)))
+    poses = with_start(plans)
     poses[..., _HEADING] = np.unwrap(poses[..., _HEADING])
     reach = _reach(poses)
-    progress = CubicHermiteSpline(_KNOT_TIMES, reach, _knot_speeds(reach), axis=1)
+    progress = CubicHermiteSpline(PLAN_TIMES, reach, _knot_speeds(reach), axis=1)
     distances, speeds = progress(TIMES), progress(TIMES, 1).round(9).clip(min=0)
     accelerations = np.gradient(speeds, STEP, axis=1)
 

@@ -1,13 +1,15 @@
 """Planar poses, whose last axis is (x, y, heading), and 4x4 transforms. Always in float64."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+
+_UNIT_TOLERANCE = 0.1  # of a quaternion's length; a hand-written one has only a few digits
 
 
 def wrap(angle: ArrayLike) -> Array:
@@ -22,6 +24,17 @@ def rotate(vectors: ArrayLike, angle: ArrayLike) -> Array:
     return np.stack([cos * xy[..., 0] - sin * xy[..., 1], sin * xy[..., 0] + cos * xy[..., 1]], -1)
 
 
+def in_axes(x: float, y: float, heading: float) -> tuple[float, float]:
+    """One vector as forward and left, for that heading. It is many times faster than `rotate`."""
+    cos, sin = math.cos(heading), math.sin(heading)
+    return x * cos + y * sin, y * cos - x * sin
+
+
+def with_start(plans: Array) -> Array:
+    """Plans (n, poses, 3) in the vehicle frame, with the vehicle's own pose put first."""
+    return np.pad(plans.astype(np.float64), ((0, 0), (1, 0), (0, 0)))
+
+
 def to_world(origin: ArrayLike, poses: ArrayLike) -> Array:
     """Express poses given relative to `origin` in the frame that `origin` is given in."""
     base, local = np.asarray(origin, np.float64), np.asarray(poses, np.float64)
@@ -34,6 +47,10 @@ def to_local(origin: ArrayLike, poses: ArrayLike) -> Array:
     base, world = np.asarray(origin, np.float64), np.asarray(poses, np.float64)
     xy = rotate(world[..., :2] - base[..., :2], -base[..., 2])
     return np.concatenate([xy, wrap(world[..., 2:] - base[..., 2:])], -1)
+
+
+def is_unit(quaternion: Iterable[float]) -> bool:
+    return abs(math.hypot(*quaternion) - 1) < _UNIT_TOLERANCE
 
 
 def heading_of(x: float, y: float, z: float, w: float) -> float:
@@ -56,7 +73,7 @@ def rotation_of(x: float, y: float, z: float, w: float) -> Array:
 def transform_of(position: Sequence[float], quaternion: Sequence[float]) -> Array:
     """A 4x4 transform. Its rotation is NaN unless the quaternion is of about unit length."""
     transform = np.eye(4)
-    transform[:3, :3] = rotation_of(*quaternion) if 0.9 < math.hypot(*quaternion) < 1.1 else np.nan
+    transform[:3, :3] = rotation_of(*quaternion) if is_unit(quaternion) else np.nan
     transform[:3, 3] = position
     return transform
 

@@ -21,6 +21,7 @@ from drivor_ros.core.rig import CAMERAS, Camera, Rig
 SECOND = 10**9
 POSES = 8
 POSE_INTERVAL = 0.5
+PLAN_TIMES = POSE_INTERVAL * np.arange(POSES + 1)  # seconds, of the start and of each pose
 EGO_VECTOR_SIZE = 11
 MAX_SPEED = 120.0
 MAX_ACCELERATION = 100.0

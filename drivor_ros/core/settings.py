@@ -70,7 +70,10 @@ class Settings(VehicleSettings):
         (1.0, 1.0, 1.0, 5.0, 5.0, 2.0), "For custom: nc, dac, ddc, ttc, ep, comfort", live=True
     )
     command: str = setting(
-        "straight", "Used while there is no route", live=True, choices=("straight", "left", "right")
+        "straight",
+        "The command while there is no route",
+        live=True,
+        choices=("straight", "left", "right"),
     )
     hysteresis: float = setting(
         0.0,
@@ -80,7 +83,7 @@ class Settings(VehicleSettings):
     )
     max_plan_age: float = setting(
         0.5,
-        "Seconds after the image at which controller outputs are withheld",
+        "Plans whose image is older than this many seconds are withheld",
         live=True,
         bounds=(0.0, 3600.0),
     )
@@ -95,13 +98,13 @@ class Settings(VehicleSettings):
         "auto", "How the network runs", choices=("auto", "cuda_graph", "openvino", "eager")
     )
     precision: str = setting(
-        "auto", "Of the image encoder", choices=("auto", "fp32", "fp16", "bf16")
+        "auto", "The image encoder's number format", choices=("auto", "fp32", "fp16", "bf16")
     )
     image_size: tuple[int, int] = setting(
         (0, 0), "Width and height, for an authors'-format file not made for 1148x672"
     )
 
-    cameras: tuple[str, ...] = setting(CAMERAS, "Those that the vehicle has", choices=CAMERAS)
+    cameras: tuple[str, ...] = setting(CAMERAS, "The cameras that the vehicle has", choices=CAMERAS)
     front_topic: str = setting("camera/front/image_raw", "The camera that looks ahead")
     back_topic: str = setting("camera/back/image_raw", "The camera that looks back")
     left_topic: str = setting("camera/left/image_raw", "The camera that looks about 55° left")
@@ -110,10 +113,14 @@ class Settings(VehicleSettings):
     route_topic: str = setting("route", "nav_msgs/Path or Autoware's Path; optional")
     command_topic: str = setting("command", "std_msgs/String: left, straight or right; optional")
     image_transport: str = setting(
-        "raw", "compressed adds /compressed to each camera's topic", choices=("raw", "compressed")
+        "raw",
+        "With compressed, each camera's topic gets /compressed",
+        choices=("raw", "compressed"),
     )
     reliability: str = setting(
-        "auto", "auto matches each publisher", choices=("auto", "reliable", "best_effort")
+        "auto",
+        "The subscriptions' QoS; auto matches each publisher",
+        choices=("auto", "reliable", "best_effort"),
     )
     time_offsets: tuple[float, float, float, float, float] = setting(
         (0.0,) * 5, "Seconds added to the stamps of front, back, left, right and odom"

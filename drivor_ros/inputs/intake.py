@@ -27,9 +27,10 @@ from drivor_ros.inputs.sync import (
     choose_slop,
 )
 
-_SAME_MOMENT = SECOND // 2
-_MAX_WAITING = 32
-_WIDE_SPREAD = SECOND // 10
+_SAME_MOMENT = SECOND // 2  # stamps of two inputs that are this close are on one timeline
+_MAX_WAITING = 32  # sets of images, for the odometry to catch up
+_WIDE_SPREAD = SECOND // 10  # between a set's images; a vehicle drives a metre or two in it
+_UNMATCHED_AFTER = SILENT_AFTER + 0.5  # seconds; a silent camera is named first
 
 
 class Intake:
@@ -71,7 +72,8 @@ class Intake:
             self._add_image(role, message, now)
         elif role == ODOM:
             if stamped := self.ego.source.stamped(message):
-                self._arrive(self.streams[ODOM], Arrival(stamped[0], now, stamped[1]))
+                stamp, pose = stamped
+                self._arrive(self.streams[ODOM], Arrival(stamp, now, pose))
         elif role == ROUTE:
             self.route.set_route(message)
         elif role == COMMAND:
@@ -103,10 +105,10 @@ class Intake:
     def findings(self, now: float) -> list[Finding]:
         """What there is to say about the inputs at present."""
         findings = list(self._watch.findings(now))
-        findings += self._sync_findings(
-            now, explained=any(f.level == Level.ERROR for f in findings)
-        )
-        findings += [*self._assess_cameras()[1], *self.ego.findings]
+        has_error = any(finding.level == Level.ERROR for finding in findings)
+        findings += self._sync_findings(now, explained=has_error)
+        _, camera_findings = self._assess_cameras()
+        findings += [*camera_findings, *self.ego.findings]
         return [*findings, self.route.finding] if self.route.finding else findings
 
     def metrics(self, now: float) -> dict[str, dict[str, object]]:
@@ -229,7 +231,7 @@ class Intake:
         return Frame(context, messages, rig)
 
     def _sync_findings(self, now: float, explained: bool) -> list[Finding]:
-        if now - self._last_match > SILENT_AFTER + 0.5 and not explained:
+        if now - self._last_match > _UNMATCHED_AFTER and not explained:
             message = (
                 f"no images of all cameras fall within {self._slop / 1e6:.0f} ms of one another: "
                 "frames are lost, or a camera is very late or off in time (see time_offsets)"

@@ -4,12 +4,10 @@ import math
 
 from drivor_ros.control.follower_law import Reference, check_point_count
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.geometry import heading_of
+from drivor_ros.core.geometry import heading_of, is_unit
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.protocols import Trajectory, xyzw
 from drivor_ros.inputs.stamps import stamp_of
-
-_UNIT_TOLERANCE = 0.1
 
 
 def read_reference(message: Trajectory) -> Reference:
@@ -18,7 +16,7 @@ def read_reference(message: Trajectory) -> Reference:
     times, poses = [], []
     for point in message.points:
         position, quaternion = point.pose.position, xyzw(point.pose.orientation)
-        if not abs(math.hypot(*quaternion) - 1) < _UNIT_TOLERANCE:
+        if not is_unit(quaternion):
             raise DrivorError("its orientations are not unit quaternions")
         if not 0 <= point.speed < math.inf:
             raise DrivorError("its speeds are not all finite and forward")

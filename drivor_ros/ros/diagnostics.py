@@ -12,6 +12,8 @@ _QUIET_FOR = 10.0  # seconds after a line before the same fault is logged again
 _LOGGED_AT_SOURCE = ("notice", "failed")
 _LOG_LEVELS = {Level.OK: logging.INFO, Level.WARN: logging.WARNING, Level.ERROR: logging.ERROR}
 
+_Identity = tuple[str, str, str]  # a finding's source, its kind, and the letters of its message
+
 log = logging.getLogger(__name__)
 
 
@@ -19,9 +21,9 @@ class Diagnostics:
     def __init__(self, node: Node, required_inputs: int) -> None:
         self._node, self._required_inputs = node, required_inputs
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._logged: dict[tuple[object, ...], Finding] = {}
-        self._previous: set[tuple[object, ...]] = set()
-        self._logged_at: dict[tuple[object, ...], float] = {}
+        self._logged: dict[_Identity, Finding] = {}
+        self._previous: set[_Identity] = set()
+        self._logged_at: dict[_Identity, float] = {}
 
     def report(
         self, metrics: Mapping[str, Mapping[str, object]], findings: Sequence[Finding], now: float
@@ -70,6 +72,6 @@ class Diagnostics:
         self._previous = set(current)
 
 
-def _identity(finding: Finding) -> tuple[object, ...]:
+def _identity(finding: Finding) -> _Identity:
     """Figures in a message change all the time; its words change only when there is news."""
     return finding.source, finding.kind, "".join(filter(str.isalpha, finding.message))

@@ -1,4 +1,5 @@
 import array
+import json
 import math
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +15,14 @@ from drivor_ros.ros.bringup.arguments import Options
 def test_the_docs_list_the_parameters_as_declared():
     page = Path(__file__).parents[2] / "docs" / "interface.md"
     assert Settings.reference_table() in page.read_text()
+
+
+def test_the_docs_list_the_followers_own_parameters():
+    page = (Path(__file__).parents[2] / "docs" / "driving.md").read_text()
+    for name, entry in FollowerSettings.entries().items():
+        if name not in Settings.entries():
+            row = f"| `{name}` | `{json.dumps(entry.default)}` | {entry.description} |"
+            assert row.replace("`", "") in page.replace("`", "")
 
 
 @pytest.mark.parametrize("weights", [[10, 13, 6, 14, 15, 2], "[10, 13.0, 6, 14, 15, 2]"])

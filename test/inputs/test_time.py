@@ -1,5 +1,7 @@
 """Matching, jumps in time, and what is said about late, slow and silent inputs."""
 
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -218,6 +220,13 @@ def test_the_cameras_that_exist_are_enough_once_they_are_named(matcher, cameras)
     assert problems(told, 2.0) == {}
 
 
+@functools.cache
+def healthy_drive():
+    """Its events, and the times of the frames that a fresh Intake makes of them."""
+    events = Drive(start=990.0).events(2)
+    return events, seconds(feed(new_intake(), events))
+
+
 @given(
     st.lists(
         st.tuples(st.integers(0, 31), st.sampled_from([-200, -37, -0.3, 0, 0.02, 0.1, 9])),
@@ -232,10 +241,8 @@ def test_no_order_of_stamps_breaks_it_for_good(matcher, steps):
         feed(intake, [event for bit, event in enumerate(events) if present >> bit & 1], now)
         intake.findings(now)
         intake.metrics(now)
-    assert (
-        seconds(feed(intake, Drive(start=990.0).events(2), now + 0.1))[-10:]
-        == seconds(feed(new_intake(), Drive(start=990.0).events(2)))[-10:]
-    )
+    events, undisturbed = healthy_drive()
+    assert seconds(feed(intake, events, now + 0.1))[-10:] == undisturbed[-10:]
 
 
 def test_a_pose_that_comes_late_is_carried_on_along_the_arc():

@@ -22,6 +22,9 @@ _MAX_OFF_CENTRE = 0.2  # of half the image, for a lens that states no size to be
 _MAX_STRETCH = 0.11  # of an image without a lens; 16:10 is just within it, and 4:3 at 0.25
 _GIVE_A_LENS = "publish CameraInfo, or give horizontal_fov in a calibration file"
 _NOTABLE_SHIFT = (1.0, 0.5, 0.4)  # metres in x, y and z
+_FURTHEST_MOUNT = 30  # metres from the rear axle, more than any road vehicle is long
+_FOCAL_RANGE = (0.08, 6.0)  # of the image's width: from about 160° across to about 10°
+_PIXEL_ASPECT_RANGE = (0.5, 2.0)
 _DISTORTION_LENGTHS = {
     # As in image_geometry, the count decides between these two; Orbbec sends plumb_bob with 8.
     **dict.fromkeys(("plumb_bob", "rational_polynomial"), (0, 4, 5, 8, 12, 14)),
@@ -85,16 +88,19 @@ def judge(
 
 
 def _check_mount(name: str, camera: Camera, trained: Camera) -> None:
-    if not any(camera.orientation) or np.linalg.norm(camera.position) > 30:
-        raise DrivorError("its transform is not a finite pose within 30 m of the rear axle")
+    if not any(camera.orientation) or np.linalg.norm(camera.position) > _FURTHEST_MOUNT:
+        raise DrivorError(
+            f"its transform is not a finite pose within {_FURTHEST_MOUNT} m of the rear axle"
+        )
     axis, trained_axis = camera.vehicle_from_optical[:, 2], trained.vehicle_from_optical[:, 2]
     if axis @ trained_axis < math.cos(_MAX_TURN):
         opposite = abs(wrap(camera.yaw + trained.yaw)) < _MAX_TURN
+        cause = "the transform has y to the right" if opposite else "the transform is wrong"
         raise DrivorError(
             f"the {name} camera looks {round(math.degrees(camera.yaw))}° left of ahead and "
             f"{round(-math.degrees(math.asin(np.clip(axis[2], -1, 1))))}° down, where "
             f"{round(math.degrees(trained.yaw))}° and level is expected. Topics are swapped, or "
-            + ("the transform has y to the right" if opposite else "the transform is wrong")
+            f"{cause}"
         )
 
 
@@ -106,7 +112,8 @@ def _with_lens(camera: Camera, lens: Lens, size: tuple[int, int]) -> Camera:
         raise DrivorError("it has no size, or numbers that are not finite")
     if min(fx, fy) < 0:
         raise DrivorError("a negative focal length means a mirrored image; unflip it in the driver")
-    if not (0.08 < fx / width < 6 and 0.5 < fy / fx < 2 and 0 < cx < width and 0 < cy < height):
+    plausible = _within(fx / width, _FOCAL_RANGE) and _within(fy / fx, _PIXEL_ASPECT_RANGE)
+    if not (plausible and 0 < cx < width and 0 < cy < height):
         raise DrivorError(
             f"focal lengths ({fx:g}, {fy:g}) and centre ({cx:g}, {cy:g}) are implausible for "
             f"{width}x{height} pixels"
@@ -127,6 +134,11 @@ def _with_lens(camera: Camera, lens: Lens, size: tuple[int, int]) -> Camera:
     if not np.allclose(project(camera, rays(camera, pixels))[0], pixels, rtol=0, atol=1):
         raise DrivorError(f"its distortion {list(lens.distortion)} folds the image over")
     return camera.resized(*size)
+
+
+def _within(value: float, limits: tuple[float, float]) -> bool:
+    low, high = limits
+    return low < value < high
 
 
 def _aspect_error(size: tuple[int, int], other: tuple[int, int]) -> float:

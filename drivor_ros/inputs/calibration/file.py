@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import config_file
-from drivor_ros.core.geometry import Array, rotation_of
+from drivor_ros.core.geometry import Array, is_unit, rotation_of
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.yaml_file import Document, Yaml
 from drivor_ros.inputs.calibration.formats import (
@@ -36,12 +36,13 @@ _STANDARD_KEYS = (
 _LENS_KEYS = ("camera_info", "camera", "horizontal_fov", *_STANDARD_KEYS)
 _MOUNT_KEYS = ("position", "yaw_pitch_roll", "orientation")
 _KEYS = (*_MOUNT_KEYS, "rectified", *_LENS_KEYS)
+_NARROWEST, _WIDEST = 10, 170  # degrees; the lower limit catches a field of view in radians
 _LOOKALIKE = 0.8  # difflib's likeness; `postion` has 0.93, and `camera_model` to `camera_name` 0.7
 
 
 @dataclass
 class Calibration:
-    """What a file says, by camera. Where it is silent, the topics speak."""
+    """What a file says, by camera. What it leaves out comes from the topics."""
 
     lenses: dict[str, Lens] = field(default_factory=dict)
     mounts: dict[str, Mount] = field(default_factory=dict)
@@ -138,9 +139,10 @@ def _lens(entry: Mapping[str, Yaml], rectified: bool) -> Lens:
     width, height = (int(_numbers(entry, key, 1)[0]) for key in ("image_width", "image_height"))
     if "horizontal_fov" in entry:
         degrees = _numbers(entry, "horizontal_fov", 1)[0]
-        if not 10 <= degrees <= 170 or "camera_matrix" in entry:
+        if not _NARROWEST <= degrees <= _WIDEST or "camera_matrix" in entry:
             raise DrivorError(
-                "horizontal_fov takes 10 to 170 degrees, and no camera_matrix beside it"
+                f"horizontal_fov takes {_NARROWEST} to {_WIDEST} degrees, "
+                "and no camera_matrix beside it"
             )
         focal = width / 2 / math.tan(math.radians(degrees) / 2)
         return Lens((width, height), (focal, focal), ((width - 1) / 2, (height - 1) / 2))
@@ -161,7 +163,7 @@ def _transform(entry: Mapping[str, Yaml]) -> Array:
         raise DrivorError("give either yaw_pitch_roll or orientation")
     if "orientation" in entry:
         quaternion = _numbers(entry, "orientation", 4)
-        if not 0.9 < np.linalg.norm(quaternion) < 1.1:
+        if not is_unit(quaternion):
             raise DrivorError("orientation must be a unit quaternion x, y, z, w")
         transform[:3, :3] = rotation_of(*quaternion)
     else:

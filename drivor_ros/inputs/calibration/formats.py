@@ -57,7 +57,7 @@ def standard_keys(document: Document) -> dict[str, Yaml]:
         if name in entries:
             raise DrivorError(f"{name} is given twice, once as '{key}'")
         entries[name] = value
-    if entries.pop("fisheye_model", 0):
+    if entries.pop("fisheye_model", False):
         entries["distortion_model"] = "equidistant"
     return entries
 

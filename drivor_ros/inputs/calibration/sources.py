@@ -14,6 +14,7 @@ from drivor_ros.inputs.protocols import CameraInfo
 # For a camera frame with x forward and z up.
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 FISHEYE_MODELS = ("equidistant", "fisheye")
+_POINTS_UP = 0.8  # the cosine of 37° from the vertical
 _TRANSPORTS = ("compressed", "ffmpeg", "foxglove", "h264", "h265", "video")
 
 
@@ -56,7 +57,7 @@ def lens_of(
         distortion = ()
         matrix = np.reshape(projection, (3, 4))[:, :3] if np.any(projection) else matrix
     fx, _, cx, _, fy, cy = map(float, np.ravel(matrix)[:6])
-    fisheye = model in FISHEYE_MODELS and len(distortion)
+    fisheye = model in FISHEYE_MODELS and len(distortion) > 0
     if not (fisheye or np.any(distortion)):
         return Lens(size, (fx, fy), (cx, cy))
     if fisheye and not np.any(distortion[4:]):  # RealSense pads the four numbers with a zero
@@ -83,7 +84,7 @@ def mount_of(vehicle_from_camera: Array, rear_axle_offset: tuple[float, float]) 
     if not np.isfinite(vehicle_from_camera).all():
         return Mount((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0))
     rotation = vehicle_from_camera[:3, :3]
-    if rotation[2, 2] > 0.8:  # no driving camera looks at the sky, so this z is a body frame's
+    if rotation[2, 2] > _POINTS_UP:  # no driving camera looks at the sky, so it is a body frame
         rotation = rotation @ BODY_FROM_OPTICAL
     position = vehicle_from_camera[:3, 3] - (*rear_axle_offset, 0.0)
     return Mount(tuple(position.tolist()), tuple(Rotation.from_matrix(rotation).as_quat().tolist()))

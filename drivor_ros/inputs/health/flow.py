@@ -1,4 +1,4 @@
-"""Tracks points from one frame to a later one, and holds their drift against a motion.
+"""Tracks points from one frame to a later one, and compares their drift with a motion.
 
 With the turn taken out, everything that stands still drifts away from the point that the
 camera heads for.

@@ -8,14 +8,16 @@ from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.stream import Stream
 
 SILENT_AFTER = 1.2  # seconds; two periods and a little at the slowest supported rate
-SLOWEST_RATE = 1.8
-LATE = 0.3
-OTHER_CLOCK = 2.0
+SLOWEST_RATE = 1.8  # Hz; a little under the slowest supported rate
+LATE = 0.3  # seconds after the earliest input
+OTHER_CLOCK = 2.0  # seconds between the inputs' stamps; no pipeline explains more
+_SLOWED_TO = 0.4  # of the best rate so far
+_LOST_FRAMES = 2.6  # periods; uneven cameras such as nuScenes' leave gaps of two, but not of three
 _LARGE_MESSAGE = 500_000  # bytes; more than Fast DDS's default shared-memory segment takes
 TRANSPORT_REMEDY = (
     "For large images, set FASTRTPS_DEFAULT_PROFILES_FILE to this package's config/fastdds.xml for "
-    "the publisher (after Jazzy, FASTDDS_DEFAULT_PROFILES_FILE to config/fastdds3.xml), and "
-    "publish reliably or compressed"
+    "both the publisher and this node (after Jazzy, FASTDDS_DEFAULT_PROFILES_FILE to "
+    "config/fastdds3.xml), and publish reliably or compressed"
 )
 
 
@@ -60,12 +62,12 @@ def _rate_findings(stream: Stream) -> Iterator[Finding]:
     large = len(getattr(stream.run[-1].message, "data", ())) > _LARGE_MESSAGE
     remedy = TRANSPORT_REMEDY if large else "Check its publisher"
     rate = 1 / min(intervals[-3:])
-    if rate < max(SLOWEST_RATE, 0.4 * stream.best_rate):
+    long_gaps = [gap for gap in intervals if gap > _LOST_FRAMES * min(intervals)]
+    if rate < max(SLOWEST_RATE, _SLOWED_TO * stream.best_rate):
         before = f", down from {stream.best_rate:.1f}" if stream.best_rate > rate else ""
         message = f"{stream.topic} is slow: {rate:.1f} Hz{before}. {remedy}"
         yield Finding(stream.name, "slow", Level.WARN, message)
-    # Uneven cameras such as nuScenes' leave gaps of two periods, but not of three.
-    elif stream.name != ODOM and sum(gap > 2.6 * min(intervals) for gap in intervals) > 1:
+    elif stream.name != ODOM and len(long_gaps) > 1:
         lost = 1 - len(intervals) * min(intervals) / sum(intervals)
         message = f"about {lost:.0%} of the frames on {stream.topic} go missing. {remedy}"
         yield Finding(stream.name, "lossy", Level.WARN, message)

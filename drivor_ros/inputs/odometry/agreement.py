@@ -1,4 +1,4 @@
-"""Holds the twist against the poses: which of them to believe, and when to believe neither."""
+"""Compares the twist with the poses: which of them to believe, and when to believe neither."""
 
 import math
 from typing import NamedTuple
@@ -44,6 +44,7 @@ _POSITION_NOISE, _HEADING_NOISE = 0.03, 0.002  # metres and radians, of a good I
 _ROUGH_POSITION = 0.15  # metres
 _SCATTER_MARGIN = 1.5
 _OTHER_UNITS = (3.6, 2.237)  # km/h and mph to the m/s
+_UNIT_MATCH = 0.05  # how closely the two speeds must differ by one of those factors
 _PROOF_SPAN, _PROOF_SPEED = 0.3, 1.0  # seconds of poses, and m/s, that settle a question
 _AXES = "Publish the pose in metres in frame_id, and the twist in child_frame_id"
 _HEADING = (
@@ -53,7 +54,7 @@ _HEADING = (
 
 
 class Agreement:
-    """A fault that shows only in motion is held at a standstill, until sound driving clears it."""
+    """A fault that shows only in motion is held at a standstill, until good driving clears it."""
 
     def __init__(self) -> None:
         self._held: Finding | None = None
@@ -64,7 +65,8 @@ class Agreement:
         if twists is None:
             return poses.now, self._hold(_heading_fault(poses, None), poses)
         claimed = median(twists.at(poses.times))
-        self._twist_filled |= bool(twists.rows[:, VELOCITY].any())
+        if twists.rows[:, VELOCITY].any():
+            self._twist_filled = True
         twist = twist_rates(twists)
         fault = _speed_fault(claimed, twist.values, poses) if self._twist_filled else None
         fault = fault or _heading_fault(poses, claimed) or self._mirror_fault(claimed, poses)
@@ -73,7 +75,8 @@ class Agreement:
 
         believed, doubts = Rates(twist.values.copy(), twist.slopes.copy()), []
         if problem := self._yaw_rate_problem(claimed, poses):
-            believed.values[YAW], believed.slopes[YAW] = (part[YAW] for part in poses.now)
+            believed.values[YAW] = poses.now.values[YAW]
+            believed.slopes[YAW] = poses.now.slopes[YAW]
             doubts = [problem]
         if problem := self._velocity_problem(claimed, poses):
             believed.values[VELOCITY] = poses.now.values[VELOCITY]
@@ -144,7 +147,7 @@ def _speed_fault(claimed: Array, latest: Array, poses: PoseRates) -> Finding | N
         return Finding(ODOM, "stuck", Level.ERROR, message)
     if abs(said - shown) <= SPEED_CONFLICTS.at(max(said, shown)) + _noise(poses):
         return None
-    if any(math.isclose(said, unit * shown, rel_tol=0.05) for unit in _OTHER_UNITS):
+    if any(math.isclose(said, unit * shown, rel_tol=_UNIT_MATCH) for unit in _OTHER_UNITS):
         return None  # the twist is at fault for certain, so the poses can stand in
     message = f"the twist says {said:.1f} m/s but the poses show {shown:.1f} m/s. {_AXES}"
     return Finding(ODOM, "speed", Level.ERROR, message)

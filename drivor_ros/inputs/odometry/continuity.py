@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+from drivor_ros.core.geometry import in_axes
 from drivor_ros.core.records import SECOND
 from drivor_ros.core.settings import ODOM
 from drivor_ros.inputs.findings import Finding, Level
@@ -94,10 +95,10 @@ class Continuity:
 
         travel_x, travel_y = last.x - first.x, last.y - first.y
         self._speed = math.hypot(travel_x, travel_y) / span
-        cos, sin = math.cos(course := math.atan2(travel_y, travel_x)), math.sin(course)
-        along = abs(cos * step_x + sin * step_y - self._speed * seconds)
+        forward, left = in_axes(step_x, step_y, math.atan2(travel_y, travel_x))
+        along = abs(forward - self._speed * seconds)
         along = max(along - self._speed * STAMP_ERROR, 0.0)
-        return max(math.hypot(along, cos * step_y - sin * step_x) - manoeuvre, 0.0)
+        return max(math.hypot(along, left) - manoeuvre, 0.0)
 
     def _jumped(self, stamp: int, how: str) -> None:
         self._jumps.append(stamp)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivor_ros.core.geometry import Array
+from drivor_ros.core.geometry import Array, in_axes
 from drivor_ros.core.records import SECOND, EgoState
 from drivor_ros.core.settings import ODOM
 from drivor_ros.inputs.findings import Finding, Level
@@ -147,12 +147,13 @@ class OdometryHistory:
         else:
             return None
         acceleration, doubts = self._acceleration(stamp, rates)
-        leaps = self._dropout(twists) or _violence(twists, acceleration)
-        self._findings = findings = [*findings, *doubts, *leaps]
+        faults = self._dropout(twists) or _impossible_change(twists, acceleration)
+        self._findings = findings = [*findings, *doubts, *faults]
 
         x, y, heading, height = poses.at(0.0).tolist()
         forward, left, yaw_rate = rates.values.tolist()
-        beyond = -min(max(0.0, poses.times[0]), poses.times[-1])  # seconds past the poses
+        nearest_pose = min(max(0.0, poses.times[0]), poses.times[-1])
+        beyond = -nearest_pose  # seconds by which the stamp lies outside the poses
         axle_x, axle_y = self._axle
         chord = heading + yaw_rate * beyond / 2  # on an arc, half way between the headings
         x, y = _moved(x, y, chord, forward * beyond, left * beyond)
@@ -207,9 +208,9 @@ class OdometryHistory:
         return self._twists.run(first, after, stamp)
 
     def _acceleration(self, stamp: int, rates: Rates) -> tuple[tuple[float, float], list[Finding]]:
-        """At the rear axle: the accel topic's where the odometry bears it out."""
+        """At the rear axle: the accel topic's where the odometry agrees with it."""
         turning = rates.values[YAW] * np.array([-rates.values[LEFT], rates.values[FORWARD]])
-        derived = rates.slopes[VELOCITY] + turning + _swing(rates, *self._axle)
+        derived = rates.slopes[VELOCITY] + turning + _lever_arm_acceleration(rates, *self._axle)
         series = self._accelerations
         after = bisect.bisect_right(series.stamps, stamp)
         if not after or stamp - series.stamps[after - 1] > _FRESH:
@@ -219,7 +220,9 @@ class OdometryHistory:
         rows = series.run(first, after, stamp).rows
         latest = AccelerationSample(*rows[-1])
         axle_x, axle_y = self._axle
-        correction = _swing(rates, axle_x - latest.sensor_x, axle_y - latest.sensor_y)
+        correction = _lever_arm_acceleration(
+            rates, axle_x - latest.sensor_x, axle_y - latest.sensor_y
+        )
         # Some sources leave speed x yaw rate out. The odometry shows whether this one does.
         missing = derived[LEFT] - latest.left - correction[LEFT]
         if abs(missing - turning[LEFT]) < abs(missing):
@@ -243,7 +246,7 @@ def _plainly_driving(twists: Run) -> bool:
     return bool(left < _LONE_TWIST_SLIP * forward)
 
 
-def _violence(twists: Run | None, acceleration: tuple[float, float]) -> list[Finding]:
+def _impossible_change(twists: Run | None, acceleration: tuple[float, float]) -> list[Finding]:
     """A change of speed that no vehicle makes."""
     worst = math.hypot(*acceleration)
     if twists and len(twists.times) > 1:
@@ -256,7 +259,7 @@ def _violence(twists: Run | None, acceleration: tuple[float, float]) -> list[Fin
     return [Finding(ODOM, "acceleration", Level.ERROR, message)]
 
 
-def _swing(rates: Rates, x: float, y: float) -> Array:
+def _lever_arm_acceleration(rates: Rates, x: float, y: float) -> Array:
     """The acceleration that a point gains from lying at (x, y) on the turning vehicle."""
     yaw_rate, yaw_acceleration = rates.values[YAW], rates.slopes[YAW]
     return np.array(
@@ -265,8 +268,8 @@ def _swing(rates: Rates, x: float, y: float) -> Array:
 
 
 def _moved(x: float, y: float, heading: float, forward: float, left: float) -> tuple[float, float]:
-    cos, sin = math.cos(heading), math.sin(heading)
-    return x + cos * forward - sin * left, y + sin * forward + cos * left
+    shift_x, shift_y = in_axes(forward, left, -heading)
+    return x + shift_x, y + shift_y
 
 
 def _pair(vector: Array) -> tuple[float, float]:

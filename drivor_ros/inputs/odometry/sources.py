@@ -66,6 +66,11 @@ class AccelerationSample(NamedTuple):
     sensor_y: float = 0.0
 
 
+class _StampedImu(NamedTuple):
+    stamp: int
+    imu: Imu
+
+
 @dataclass(frozen=True, eq=False)
 class SensorPose:
     world: str
@@ -89,7 +94,7 @@ class PoseSource:
         self.axes = 0  # counts the changes in how the source's axes are understood
         self._linked = False
         self._z_down = False
-        self._imus: deque[tuple[int, Imu]] = deque(maxlen=_IMUS_KEPT)
+        self._imus: deque[_StampedImu] = deque(maxlen=_IMUS_KEPT)
         self._grid = LocalGrid()
         self._last_tf_stamp: int | None = None
 
@@ -112,7 +117,7 @@ class PoseSource:
         return stamp + self.time_offset, SensorPose(world, vehicle, world_from_vehicle)
 
     def add_imu(self, message: Imu) -> None:
-        self._imus.append((stamp_of(message) + self.time_offset, message))
+        self._imus.append(_StampedImu(stamp_of(message) + self.time_offset, message))
 
     def pose(self, stamp: int, message: PoseMessage) -> PoseSample:
         """Raises DrivorError for a message that holds no usable pose."""
@@ -188,7 +193,7 @@ class PoseSource:
             return bool(attitude[2, 2] > 0)
         if not (nearest := self._nearest_imu(stamp)):
             return False
-        imu = nearest[1]
+        imu = nearest.imu
         if imu.linear_acceleration.z > -_HALF_GRAVITY or not any(xyz(imu.orientation)):
             return False
         return bool(np.abs(_attitude_of(imu) - attitude).max() < _SAME_ATTITUDE)
@@ -233,19 +238,19 @@ class PoseSource:
         world_from_antenna = transform_of((point.east, point.north, altitude), about_z)
         vehicle_from_antenna = self._stated_rotation(fix.header.frame_id)
         world_from_antenna[:3, :3] @= attitude @ vehicle_from_imu.T @ vehicle_from_antenna
-        variance = float(fix.position_covariance[0] + fix.position_covariance[4])
+        variance = float(fix.position_covariance[0] + fix.position_covariance[4])  # 3x3
         return SensorPose(point.frame_id, fix.header.frame_id, world_from_antenna, variance)
 
     def _stated_rotation(self, frame: str) -> Array:
         mount = self._transforms.mount(self._vehicle_frame, frame)
         return (_IDENTITY if mount is None else mount)[:3, :3]
 
-    def _nearest_imu(self, stamp: int) -> tuple[int, Imu] | None:
+    def _nearest_imu(self, stamp: int) -> _StampedImu | None:
         nearest, distance = None, _IMU_AGE
         for entry in reversed(self._imus):
-            if abs(entry[0] - stamp) <= distance:
-                nearest, distance = entry, abs(entry[0] - stamp)
-            if entry[0] <= stamp:
+            if abs(entry.stamp - stamp) <= distance:
+                nearest, distance = entry, abs(entry.stamp - stamp)
+            if entry.stamp <= stamp:
                 break
         return nearest
 

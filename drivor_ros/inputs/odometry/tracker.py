@@ -33,7 +33,7 @@ class EgoTracker:
         self.transforms = TransformTree()
         self.source = PoseSource(settings.vehicle_frame, self.transforms, time_offset)
         self.history = OdometryHistory(settings.rear_axle_offset)
-        self._twist_disowned = False
+        self._twist_unknown = False
         self._poses = Stream(ODOM, settings.odom_topic)  # those given to `add`
         self._newest: Estimate | None = None
 
@@ -63,7 +63,7 @@ class EgoTracker:
     def findings(self) -> list[Finding]:
         """All that there is to say at present, also while no estimate can be made."""
         findings = self.history.findings
-        if self._twist_disowned:
+        if self._twist_unknown:
             message = "the twist's covariance says that it is unknown; using the poses"
             findings.append(Finding(ODOM, "twist covariance", Level.WARN, message))
         if self.source.z_down:
@@ -106,9 +106,9 @@ class EgoTracker:
 
     def _add_twist(self, stamp: int, twist: Twist | TwistWithCovariance, frame: str) -> None:
         if not is_bare_twist(twist):
-            self._twist_disowned = twist.covariance[0] > MAX_SPEED_DEVIATION**2
+            self._twist_unknown = twist.covariance[0] > MAX_SPEED_DEVIATION**2
             twist = twist.twist
-        if not self._twist_disowned:
+        if not self._twist_unknown:
             self.history.add_twist(stamp, self.source.twist(twist, frame))
 
     def _stamp(self, message: Stamped) -> int:
