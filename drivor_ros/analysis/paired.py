@@ -17,7 +17,7 @@ class Difference:
     first: float
     second: float
     difference: float  # the second less the first
-    interval: tuple[float, float] | None  # None if there is only one group
+    interval: tuple[float, float] | None  # None with only one group, or if no pair differs
     pairs: int
 
     @property
@@ -39,7 +39,8 @@ def of_means(first: ArrayLike, second: ArrayLike, groups: ArrayLike) -> Differen
     a, b = a[known], b[known]
     _, group, sizes = np.unique(np.asarray(groups)[known], return_inverse=True, return_counts=True)
     mean, interval = float(np.mean(b - a)), None
-    if (count := len(sizes)) > 1:
+    # Where no pair differs, a width of 0 would claim that none ever can.
+    if (count := len(sizes)) > 1 and (a != b).any():
         sums = np.bincount(group, b - a)
         without_each = (sums.sum() - sums) / (len(a) - sizes)
         error = math.sqrt((count - 1) * without_each.var())

@@ -95,7 +95,7 @@ def fit(frames: Frames) -> Fit:
 
 
 def winners_on_grid(logits: Array) -> Array:
-    """(profiles of GRID, frames). `Profile.log_scores` for each would take a hundred times as long.
+    """(profiles of GRID, frames). It ranks as `Profile.log_scores` does, but far faster.
 
     A score's logarithm is a term of the exponents plus a term of the shares, so each is made once.
     """

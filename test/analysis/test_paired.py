@@ -34,6 +34,7 @@ def test_single_pairs_get_the_paired_t_tests_interval():
     difference = paired.of_means([*a, np.nan], [*b, 5.0], range(13))
     assert difference.interval == pytest.approx(stats.ttest_rel(b, a).confidence_interval())
     assert (difference.pairs, difference.second) == (12, pytest.approx(b.mean()))
+    assert paired.of_means(a, a, range(12)).interval is None
 
 
 def test_the_interval_holds_where_the_samples_of_a_drive_are_alike():
