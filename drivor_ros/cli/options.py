@@ -39,7 +39,7 @@ def in_panel(
 
 Checkpoint = Annotated[str, in_panel("Model", "A name from `drivor weights list`, or a file.")]
 Device = Annotated[str, in_panel("Model", "auto, cpu, cuda or cuda:N.")]
-Backend = Annotated[str, in_panel("Model", "auto, cuda_graph, openvino or eager.")]
+Backend = Annotated[str, in_panel("Model", "auto, cuda_graph, openvino, onnxruntime or eager.")]
 Precision = Annotated[str, in_panel("Model", "auto, fp32, fp16 or bf16.")]
 ImageSize = Annotated[
     str | None,

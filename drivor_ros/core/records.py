@@ -25,6 +25,7 @@ PLAN_TIMES = POSE_INTERVAL * np.arange(POSES + 1)  # seconds, of the start and o
 EGO_VECTOR_SIZE = 11
 MAX_SPEED = 120.0
 MAX_ACCELERATION = 100.0
+MAX_REFINE_ROUNDS = 50
 
 
 class Command(enum.Enum):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from drivor_ros.core.declared import DeclaredSettings, setting
 from drivor_ros.core.json_value import Json
+from drivor_ros.core.records import MAX_REFINE_ROUNDS
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.vehicle import Vehicle
 
@@ -88,14 +89,19 @@ class Settings(VehicleSettings):
         bounds=(0.0, 3600.0),
     )
     refine: int = setting(
-        0, "Rounds of search for a better plan than the winner; 0 is off", live=True, bounds=(0, 50)
+        0,
+        "Rounds of search for a better plan than the winner; 0 is off",
+        live=True,
+        bounds=(0, MAX_REFINE_ROUNDS),
     )
     profiles_file: str = setting("", "YAML file of your own profiles")
 
     checkpoint: str = setting("navsim_v1", "A name from `drivor weights list`, or a file")
     device: str = setting("auto", "auto, cpu, cuda or cuda:N")
     backend: str = setting(
-        "auto", "How the network runs", choices=("auto", "cuda_graph", "openvino", "eager")
+        "auto",
+        "How the network runs",
+        choices=("auto", "cuda_graph", "openvino", "onnxruntime", "eager"),
     )
     precision: str = setting(
         "auto", "The image encoder's number format", choices=("auto", "fp32", "fp16", "bf16")

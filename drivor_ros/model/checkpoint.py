@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import safetensors
@@ -25,11 +26,46 @@ RANDOM = "random"
 _RANDOM_GAINS = {"cross_attention.in_proj_weight": 2, "trajectory_head.6.weight": 8}
 
 
+class Checkpoint:
+    """A network's config and weights. Its layers are built, and the weights checked, on demand.
+
+    Building imports timm, which takes over a second, and a network that has been compiled
+    before runs without it.
+    """
+
+    def __init__(self, config: ModelConfig, weights: dict[str, Tensor], source: str | Path) -> None:
+        self.config, self.weights, self._source = config, weights, source
+
+    @classmethod
+    def of(cls, network: DrivoR) -> "Checkpoint":
+        checkpoint = cls(network.config, network.state_dict(), "the network")
+        checkpoint.network = network.eval()
+        return checkpoint
+
+    @cached_property
+    def network(self) -> DrivoR:
+        with torch.device("meta"):
+            network = DrivoR(self.config)
+        _check(self.weights, network.state_dict(), self._source)
+        network.load_state_dict(self.weights, assign=True)
+        return network.eval()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.config, self.weights)
+
+
 def load_network(checkpoint: str | Path, image_size: tuple[int, int] | None = None) -> DrivoR:
+    return read_checkpoint(checkpoint, image_size).network
+
+
+def read_checkpoint(
+    checkpoint: str | Path, image_size: tuple[int, int] | None = None
+) -> Checkpoint:
     """`checkpoint` is a released model's name, `random`, or a file in either format."""
     if checkpoint == RANDOM:
         size = image_size or ModelConfig.image_size
-        return random_network(ModelConfig(size, notice=UNTRAINED_NOTICE))
+        return Checkpoint.of(random_network(ModelConfig(size, notice=UNTRAINED_NOTICE)))
     path = locate(checkpoint)
     if path.suffix == ".safetensors":
         config, weights = _read(path)
@@ -43,13 +79,9 @@ def load_network(checkpoint: str | Path, image_size: tuple[int, int] | None = No
     else:
         config = ModelConfig(image_size or ModelConfig.image_size)
         weights = read_authors_weights(path, config)
-    with torch.device("meta"):
-        network = DrivoR(config)
-    _check(weights, network.state_dict(), path)
     # Copies, so that the network does not depend on a mapped file that may be replaced.
-    copies = {name: tensor.to(torch.float32, copy=True) for name, tensor in weights.items()}
-    network.load_state_dict(copies, assign=True)
-    return network.eval()
+    copies = {name: value.detach().to(torch.float32, copy=True) for name, value in weights.items()}
+    return Checkpoint(config, copies, path)
 
 
 def random_network(config: ModelConfig, seed: int = 0) -> DrivoR:
@@ -77,8 +109,11 @@ def save_network(network: DrivoR, path: Path, dtype: torch.dtype = torch.float32
 
 def network_fingerprint(network: DrivoR) -> str:
     """Of the configuration and every weight."""
-    weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    return fingerprint(network.config, weights)
+    return _fingerprint(network.config, network.state_dict())
+
+
+def _fingerprint(config: ModelConfig, weights: dict[str, Tensor]) -> str:
+    return fingerprint(config, {name: tensor.cpu().numpy() for name, tensor in weights.items()})
 
 
 def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
@@ -103,7 +138,7 @@ def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
         raise DrivorError(f"{path} has a bad config: {error}") from None
 
 
-def _check(found: dict[str, Tensor], expected: dict[str, Tensor], path: Path) -> None:
+def _check(found: dict[str, Tensor], expected: dict[str, Tensor], path: str | Path) -> None:
     shared = found.keys() & expected.keys()
     faults = {
         "missing": expected.keys() - shared,

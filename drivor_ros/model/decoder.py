@@ -1,6 +1,5 @@
 """The transformer stack that both proposes and scores trajectories."""
 
-from timm.layers import DropPath, Mlp
 from torch import Tensor, nn
 
 from drivor_ros.model.config import ModelConfig
@@ -11,6 +10,8 @@ DROP_PATH = 0.2
 
 class DecoderLayer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
+        from timm.layers import DropPath, Mlp  # see Checkpoint for why this waits
+
         super().__init__()
         width = config.decoder_width
         self.self_norm = nn.LayerNorm(width)

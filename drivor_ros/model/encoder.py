@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,6 +25,8 @@ class Encoder(nn.Module):
     """DINOv2, shared by the cameras, with each camera's own registers put before its tokens."""
 
     def __init__(self, config: ModelConfig) -> None:
+        from timm.models import VisionTransformer  # see Checkpoint for why this waits
+
         super().__init__()
         width, height = config.image_size
         self.vit = VisionTransformer(

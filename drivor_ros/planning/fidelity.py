@@ -7,6 +7,9 @@ import numpy as np
 from drivor_ros.core.records import Command, EgoState, Observation, Plan
 from drivor_ros.core.rig import CAMERAS
 
+# How far a default path may be from the reference path: metres, and in a sub-score.
+DEFAULT_PATH_LIMITS = (0.05, 0.005)
+
 
 @dataclass(frozen=True)
 class Deviation:
@@ -21,6 +24,12 @@ class Deviation:
             float(np.abs(plan.subscores - reference.subscores).max()),
             plan.chosen == reference.chosen,
         )
+
+    def within(self, metres: float, subscore: float) -> bool:
+        return self.metres <= metres and self.subscore <= subscore
+
+    def __str__(self) -> str:
+        return f"{self.metres:.3f} m and {self.subscore:.4f} in a sub-score"
 
 
 def synthetic_observation(seed: int = 0, size: tuple[int, int] = (1920, 1080)) -> Observation:

@@ -1,13 +1,11 @@
 """The one path from an observation to a plan."""
 
-import importlib.util
+import functools
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from drivor_ros.core.errors import DrivorError
@@ -15,24 +13,23 @@ from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile, find_profile
 from drivor_ros.core.records import Encoding, Observation, Plan, checked_cameras
 from drivor_ros.core.rig import CAMERAS, Camera
-from drivor_ros.model.checkpoint import load_network
+from drivor_ros.model.checkpoint import Checkpoint, read_checkpoint
 from drivor_ros.model.config import ModelConfig
 from drivor_ros.model.network import DrivoR
-from drivor_ros.planning.backends.cuda_graph import CudaGraphBackend
+from drivor_ros.planning.backends.choice import BackendChoice, choose_backend
+from drivor_ros.planning.backends.cuda_graph import CudaGraphBackend, GraphedPreprocessor
 from drivor_ros.planning.backends.eager import Backend, EagerBackend
-from drivor_ros.planning.backends.gpu_support import gpu_problem
+from drivor_ros.planning.backends.onnx_runtime import OnnxRuntimeBackend
 from drivor_ros.planning.backends.openvino_cpu import OpenVinoBackend
+from drivor_ros.planning.backends.stages import WholeNetwork
 from drivor_ros.planning.fidelity import Deviation, synthetic_observation
-from drivor_ros.planning.preprocess import preprocess, preprocess_image
+from drivor_ros.planning.preprocess import Preprocessor, preprocess
 from drivor_ros.planning.refine import check_rounds, refined_plan
 
-# For each kind of device: its backends, each with its precisions. The first of each is the default.
-BACKENDS: dict[str, dict[str, tuple[str, ...]]] = {
-    "cuda": {"cuda_graph": ("fp16", "bf16", "fp32"), "eager": ("fp32", "fp16", "bf16")},
-    "cpu": {"openvino": ("fp32", "bf16"), "eager": ("fp32", "bf16")},
-}
 # What the start-up check allows, in metres and in a sub-score. bf16 is three bits coarser.
 SELF_CHECK_LIMITS = {"fp32": (0.1, 0.01), "fp16": (0.1, 0.01), "bf16": (0.8, 0.08)}
+
+FastPath = Callable[[], tuple[Preprocessor, Backend]]
 
 log = logging.getLogger(__name__)
 
@@ -42,25 +39,26 @@ class Planner:
 
     def __init__(
         self,
-        network: DrivoR,
+        network: DrivoR | Checkpoint,
         device: str = "auto",
         backend: str = "auto",
         precision: str = "auto",
         cameras: Iterable[str] = CAMERAS,
     ) -> None:
         self.cameras = checked_cameras(cameras)
-        self.device, backend, precision, shortfall = choose_backend(device, backend, precision)
-        if shortfall:
-            log.warning(shortfall)
-        self.network = network.to(self.device).eval()
-        self.fallback_reason = shortfall
+        choice = choose_backend(device, backend, precision)
+        if choice.shortfall:
+            log.warning(choice.shortfall)
+        self.device, self.fallback_reason = choice.device, choice.shortfall
+        self._checkpoint = network if isinstance(network, Checkpoint) else Checkpoint.of(network)
+        self.preprocessor = Preprocessor(self.config, self.device, self.cameras)
         self.backend: Backend
-        if backend == "cuda_graph":
-            self.backend = self._checked_graph(precision)
-        elif backend == "openvino":
-            self.backend = OpenVinoBackend(self.network, precision, self.cameras)
+        if choice.backend == "openvino":
+            self.backend = OpenVinoBackend(self._checkpoint, choice.precision, self.cameras)
+        elif choice.backend == "eager":
+            self.backend = EagerBackend(self.network, choice.precision, self.cameras)
         else:
-            self.backend = EagerBackend(self.network, precision, self.cameras)
+            self.preprocessor, self.backend = self._first_that_agrees(self._fast_paths(choice))
 
     @classmethod
     def load(
@@ -78,19 +76,33 @@ class Planner:
         """
         cameras = checked_cameras(cameras)
         choose_backend(device, backend, precision)  # a typo should not wait for a download
-        network = load_network(checkpoint, image_size)
-        if network.config.notice:
-            log.warning(network.config.notice)
-        return cls(network, device, backend, precision, cameras)
+        loaded = read_checkpoint(checkpoint, image_size)
+        if loaded.config.notice:
+            log.warning(loaded.config.notice)
+        return cls(loaded, device, backend, precision, cameras)
+
+    @functools.cached_property
+    def network(self) -> DrivoR:
+        """OpenVINO needs it only to refine, and then the first use takes a second or two."""
+        return self._checkpoint.network.to(self.device)
+
+    def get_ready_to_refine(self) -> None:
+        """For a caller that cannot wait for `network` in the middle of its work."""
+        _ = self.network
 
     @property
     def config(self) -> ModelConfig:
-        return self.network.config
+        return self._checkpoint.config
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the configuration and every weight."""
+        return self._checkpoint.fingerprint
 
     @property
     def description(self) -> str:
-        width, height = self.config.image_size
-        return f"{self.backend.name} {self.backend.precision} on {self.device}, {width}x{height}"
+        backend, (width, height) = self.backend, self.config.image_size
+        return f"{backend.name} {backend.precision} on {backend.device}, {width}x{height}"
 
     def plan(
         self, observation: Observation, profile: str | Profile = "balanced", refine: int = 0
@@ -105,11 +117,11 @@ class Planner:
 
         `ready` holds, by camera, what `prepare_image` has already made of some of the images.
         """
-        return preprocess(observation, self.config, self.device, self.cameras, ready)
+        return self.preprocessor(observation, ready)
 
     def prepare_image(self, name: str, image: Array, camera: Camera | None = None) -> Tensor:
         """One camera's share of `prepare`, for an image that arrives before the others."""
-        return preprocess_image(name, image, camera, self.config, self.device)
+        return self.preprocessor.image(name, image, camera)
 
     def plan_prepared(
         self,
@@ -131,82 +143,51 @@ class Planner:
         plain = Plan(proposed, encoding.logits, _profile(profile), encoding=encoding)
         return refined_plan(self.network, plain, rounds) if rounds else plain
 
-    def _checked_graph(self, precision: str) -> Backend:
-        """The graph if it agrees with the reference path, and else the reference path."""
+    def _fast_paths(self, choice: BackendChoice) -> dict[str, FastPath]:
+        """By name, the best first."""
+
+        def graph() -> tuple[Preprocessor, Backend]:
+            backend = CudaGraphBackend(WholeNetwork(self.network, choice.precision, self.cameras))
+            return GraphedPreprocessor(self.config, self.device, self.cameras), backend
+
+        def onnx_runtime(provider: str) -> tuple[Preprocessor, Backend]:
+            return self.preprocessor, OnnxRuntimeBackend(
+                self._checkpoint, choice.precision, self.cameras, provider, self.device.index or 0
+            )
+
+        if choice.backend == "cuda_graph":
+            return {"the CUDA fast path": graph}
+        return {
+            f"ONNX Runtime's {provider} provider": functools.partial(onnx_runtime, provider)
+            for provider in choice.providers
+        }
+
+    def _first_that_agrees(self, paths: dict[str, FastPath]) -> tuple[Preprocessor, Backend]:
+        """The first path that gives the reference path's plan, and else the reference path."""
         reference = EagerBackend(self.network, "fp32", self.cameras)
         observation = synthetic_observation()
-        images = preprocess(observation, self.config, cameras=self.cameras).to(self.device)
+        images = preprocess(observation, self.config, self.cameras).to(self.device)
         expected = _plan(reference, images, observation)
-        try:
-            graph = CudaGraphBackend(self.network, precision, self.cameras)
-            actual = _plan(graph, self.prepare(observation), observation)
-        except (RuntimeError, DrivorError) as error:
-            problem = f"failed ({error})"
-        else:
+        problems: list[str] = []
+        for name, start in paths.items():
+            try:
+                preprocessor, backend = start()
+                actual = _plan(backend, preprocessor(observation), observation)
+            except Exception as error:  # noqa: BLE001  ONNX Runtime's have no narrower base
+                problems.append(f"{name} failed ({error})")
+                continue
             deviation = Deviation.between(actual, expected)
-            metres, subscore = SELF_CHECK_LIMITS[precision]
-            if deviation.metres <= metres and deviation.subscore <= subscore:
-                return graph
-            problem = (
-                f"is off by {deviation.metres:.3f} m and {deviation.subscore:.4f} in a sub-score"
-            )
-        self.fallback_reason = f"the CUDA fast path {problem}; running the slower reference path"
+            if deviation.within(*SELF_CHECK_LIMITS[backend.precision]):
+                if problems:
+                    self._fall_back(problems, name)
+                return preprocessor, backend
+            problems.append(f"{name} is off by {deviation}")
+        self._fall_back(problems, "the slower reference path")
+        return self.preprocessor, reference
+
+    def _fall_back(self, problems: list[str], instead: str) -> None:
+        self.fallback_reason = f"{'; '.join(problems)}; running {instead}"
         log.error(self.fallback_reason)
-        return reference
-
-
-class BackendChoice(NamedTuple):
-    device: torch.device
-    backend: str
-    precision: str
-    shortfall: str | None  # why an `auto` had to take something slower
-
-
-def choose_backend(device: str, backend: str, precision: str) -> BackendChoice:
-    """Replaces each `auto`, and refuses what cannot run."""
-    shortfalls = []
-    if device == "auto":
-        if problem := gpu_problem():
-            shortfalls.append(f"running on the CPU, because {problem}")
-        device = "cuda" if torch.cuda.is_available() and not problem else "cpu"
-    chosen = _named_device(device)
-    backends = BACKENDS[chosen.type]
-    name = next(iter(backends)) if backend == "auto" else backend
-    if name not in backends:
-        raise DrivorError(
-            f"on {chosen}, backend must be auto, {' or '.join(backends)}; got '{name}'"
-            + "".join(f" ({shortfall})" for shortfall in shortfalls)
-        )
-    if name == "openvino" and not importlib.util.find_spec("openvino"):
-        if backend != "auto":
-            raise DrivorError(
-                "OpenVINO is not installed: pip install openvino, or use backend eager"
-            )
-        shortfalls.append("running the slower eager backend; for speed, pip install openvino")
-        name = "eager"
-    precisions = backends[name]
-    if precision == "auto":
-        precision = precisions[0]
-    if precision not in precisions:
-        raise DrivorError(
-            f"with {name} on {chosen}, precision must be auto, {' or '.join(precisions)}; "
-            f"got '{precision}'"
-        )
-    return BackendChoice(chosen, name, precision, "; ".join(shortfalls) or None)
-
-
-def _named_device(name: str) -> torch.device:
-    if name == "cpu":
-        return torch.device("cpu")
-    kind, _, digits = name.partition(":")
-    if kind != "cuda" or not (digits or "0").isdecimal():
-        raise DrivorError(f"device must be auto, cpu, cuda or cuda:N; got '{name}'")
-    index = int(digits or 0)
-    if problem := gpu_problem(index):
-        raise DrivorError(problem)
-    if index >= (count := torch.cuda.device_count()):
-        raise DrivorError(f"device is '{name}', but torch {torch.__version__} sees {count} GPUs")
-    return torch.device("cuda", index)
 
 
 def _plan(

@@ -16,11 +16,10 @@ from drivor_ros.core.comfort import LIMITS
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import TTC
-from drivor_ros.core.records import POSES, Encoding, Plan
+from drivor_ros.core.records import MAX_REFINE_ROUNDS, POSES, Encoding, Plan
 from drivor_ros.model.network import DrivoR
 from drivor_ros.planning.controls import Start, controls_of, discomfort, roll_out
 
-MAX_ROUNDS = 50
 SAMPLES, ELITES = 64, 8  # in each round
 COMFORT_WEIGHT = 0.05
 ANCHOR_WEIGHT = 0.5  # far from the candidates that it knows, the scorer is easy to fool
@@ -33,10 +32,11 @@ def check_rounds(rounds: int) -> None:
     if (
         isinstance(rounds, bool)
         or not isinstance(rounds, Integral)
-        or not 0 <= rounds <= MAX_ROUNDS
+        or not 0 <= rounds <= MAX_REFINE_ROUNDS
     ):
         raise DrivorError(
-            f"refine must be a number of rounds from 0 to {MAX_ROUNDS}, such as 5; got {rounds!r}"
+            f"refine must be a number of rounds from 0 to {MAX_REFINE_ROUNDS}, such as 5; "
+            f"got {rounds!r}"
         )
 
 

@@ -14,7 +14,7 @@ from drivor_ros.core.geometry import Array
 from drivor_ros.core.lens import project, rays
 from drivor_ros.core.rig import Camera
 from drivor_ros.model.encoder import MEAN
-from drivor_ros.planning.resize import resize
+from drivor_ros.planning.resize import as_planes, resize, resize_in_float
 
 TOLERANCE = math.radians(2.0)
 _MAX_WIDTH = 4608  # of the finely sampled view; a source that needs more is shrunk first
@@ -22,7 +22,7 @@ _GUARD = 1.5  # the bicubic filter passes little above this many times its Nyqui
 _MESH = (161, 91)  # the lens models are evaluated here and interpolated between
 _OUTSIDE = -1e6
 # The network met this colour in training, under GridMask.
-_UNSEEN = tuple(round(255 * mean) for mean in MEAN)
+_UNSEEN_COLOUR = tuple(round(255 * mean) for mean in MEAN)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Warp:
     def __init__(
         self, camera: Camera, trained: Camera, size: tuple[int, int], device: torch.device
     ) -> None:
-        self._size = size
+        self._size, self._device = size, device
         stride = _longest_stride(camera, trained.resized(*size))
         if (kept := (2 * _MAX_WIDTH / size[0] - _GUARD) / stride) < 1:
             camera = camera.resized(math.ceil(kept * camera.width), math.ceil(kept * camera.height))
@@ -69,37 +69,41 @@ class Warp:
         fine = functional.interpolate(
             mesh[None], (height, width), mode="bilinear", align_corners=True
         )
-        sources = fine[0].permute(1, 2, 0).float().contiguous()
-        seen = torch.from_numpy(_inside(sources.numpy(), camera))
-        self._sources = sources.clamp_(min=-1).to(device)
-        self._seen = seen.to(device)
-        self._unseen = torch.tensor(_UNSEEN, dtype=torch.uint8).view(1, 3, 1, 1).to(device)
+        self._sources = fine[0].permute(1, 2, 0).float().contiguous().numpy()
+        self._unseen = ~_inside(self._sources, camera)
+        # These are painted over, and OpenCV takes five times as long for a pixel off the image.
+        self._sources[self._unseen] = (camera.width // 2, camera.height // 2)
 
-    def __call__(self, image: Tensor) -> Tensor:
-        """uint8 (1, 3, H, W) from the camera to the same at the network's size."""
-        image = resize(image, self._source_size)
-        sample = self.sample_with_opencv if image.device.type == "cpu" else self.sample_with_torch
-        return resize(sample(image), self._size)
+    def with_bytes(self, image: Tensor) -> Tensor:
+        return resize(self.sample_with_opencv(resize(image, self._source_size)), self._size)
+
+    def with_floats(self, image: Tensor) -> Tensor:
+        sampled = self.sample_with_torch(resize_in_float(image, self._source_size))
+        return resize_in_float(sampled, self._size)
 
     def sample_with_opencv(self, image: Tensor) -> Tensor:
         pixels = image[0].permute(1, 2, 0).numpy()
         sampled = cv2.remap(
-            pixels, self._sources.numpy(), np.empty(0), cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+            pixels, self._sources, np.empty(0), cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
         )
-        filled = cv2.copyTo(sampled, self._seen.numpy().view(np.uint8), self._background.copy())
-        return torch.from_numpy(filled).permute(2, 0, 1)[None]
+        cv2.copyTo(self._background, self._unseen.view(np.uint8), sampled)
+        return torch.from_numpy(sampled)[None].permute(0, 3, 1, 2)
 
     def sample_with_torch(self, image: Tensor) -> Tensor:
-        sampled = functional.grid_sample(image.float(), self._grid, "bicubic", "border", False)
-        return torch.where(self._seen, sampled.round_().clamp_(0, 255).byte(), self._unseen)
+        grid, unseen, colour = self._on_device
+        sampled = functional.grid_sample(as_planes(image), grid, "bicubic", "border", False)
+        return torch.where(unseen, colour, sampled.round_().clamp_(0, 255).byte())
 
     @functools.cached_property
     def _background(self) -> Array:
-        return np.full((*self._seen.shape, 3), _UNSEEN, np.uint8)
+        return np.full((*self._unseen.shape, 3), _UNSEEN_COLOUR, np.uint8)
 
     @functools.cached_property
-    def _grid(self) -> Tensor:
-        return (2 * self._sources[None] + 1) / self._sources.new_tensor(self._source_size) - 1
+    def _on_device(self) -> tuple[Tensor, Tensor, Tensor]:
+        grid = (2 * torch.from_numpy(self._sources)[None] + 1) / torch.tensor(self._source_size) - 1
+        unseen = torch.from_numpy(self._unseen)
+        colour = torch.tensor(_UNSEEN_COLOUR, dtype=torch.uint8).view(1, 3, 1, 1)
+        return grid.to(self._device), unseen.to(self._device), colour.to(self._device)
 
 
 def _mesh(camera: Camera) -> Array:

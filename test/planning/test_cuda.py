@@ -1,25 +1,35 @@
-"""The CUDA path: its arithmetic and placement anywhere, and the real thing where there is a GPU."""
+"""The CUDA path's own code, on a CPU. test_on_gpu.py runs the real thing."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from cuda_imitation import imitated_cuda
 from parity.make_inputs import make_images
 from PIL import Image
-from torch._subclasses.fake_tensor import FakeTensorMode
 
-from drivor_ros.core.rig import CAMERAS
+from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
 from drivor_ros.model.checkpoint import random_network
-from drivor_ros.model.config import ModelConfig
-from drivor_ros.planning import EgoState, Observation, Planner
-from drivor_ros.planning import planner as planner_module
-from drivor_ros.planning.backends.cuda_graph import pack, unpack, with_reduced_encoder
-from drivor_ros.planning.backends.eager import EagerBackend, MissingCameras, encode_and_decode
+from drivor_ros.planning import Command, EgoState, Observation, Planner
+from drivor_ros.planning.backends.choice import choose_backend
+from drivor_ros.planning.backends.cuda_graph import GraphedPreprocessor
+from drivor_ros.planning.backends.stages import WholeNetwork
 from drivor_ros.planning.fidelity import Deviation, synthetic_observation
-from drivor_ros.planning.resize import resize, resize_in_float
+from drivor_ros.planning.preprocess import CPU, Preprocessor
+from drivor_ros.planning.resize import resize_in_float
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+SMALL = (320, 180)
+WIDER_LEFT = {"left": replace(NUPLAN_RIG["left"], fx=1800.0)}
+
+
+@pytest.fixture
+def graphs():
+    with imitated_cuda() as captured:
+        yield captured
 
 
 def test_the_devices_resize_plans_like_pillows(authors_checkpoint):
@@ -32,99 +42,100 @@ def test_the_devices_resize_plans_like_pillows(authors_checkpoint):
     assert Deviation.between(plan, planner.plan(observation)).metres < 5e-3
 
 
-def test_the_fp16_encoder_passes_the_start_up_limits(tiny_config):
-    network, observation = random_network(tiny_config), synthetic_observation(size=(320, 180))
-    planner = Planner(network, "cpu", "eager")
-    reference = planner.plan(observation)
-    planner.backend = EagerBackend(with_reduced_encoder(network, "fp16"), "fp16")
-    deviation = Deviation.between(planner.plan(observation), reference)
-    assert 0 < deviation.metres < planner_module.SELF_CHECK_LIMITS["fp16"][0] / 2
-    assert network.encoder.neck.weight.dtype == torch.float32
+@pytest.mark.parametrize(
+    ("precision", "cameras", "metres"),
+    [("fp32", CAMERAS, 1e-4), ("fp16", ("front", "right"), 0.05), ("bf16", ("front",), 0.4)],
+)
+def test_replays_follow_their_inputs_and_leave_earlier_results_alone(
+    precision, cameras, metres, tiny_config, graphs
+):
+    network = random_network(tiny_config)
+    reference = Planner(network, "cpu", "eager", cameras=cameras)
+    planner = Planner(network, "cpu", "cuda_graph", precision, cameras)
+    assert (planner.backend.name, planner.fallback_reason) == ("cuda_graph", None)
+    observations = [
+        synthetic_observation(1, SMALL),
+        replace(synthetic_observation(2, SMALL), ego=EgoState((1.0, 0.0)), command=Command.LEFT),
+    ]
+    images = [planner.prepare(observation) for observation in observations]
+    plans = list(map(planner.plan_prepared, images, observations))
+    assert Deviation.between(*plans).metres > 1
+    for plan, prepared, observation in zip(plans, images, observations, strict=True):
+        assert (prepared.int() - reference.prepare(observation)).abs().max() <= 1
+        expected = reference.plan_prepared(prepared, observation)
+        assert Deviation.between(plan, expected).metres < metres
+        np.testing.assert_allclose(plan.encoding.scene, expected.encoding.scene, atol=metres)
+    assert network.encoder.vit.blocks[0].attn.qkv.weight.dtype == torch.float32
+
+
+def test_a_camera_is_recorded_again_only_when_it_changes(tiny_config, graphs):
+    graphed, plain = GraphedPreprocessor(tiny_config, CPU), Preprocessor(tiny_config)
+    for seed, (size, rig, recorded) in enumerate(
+        [
+            (SMALL, None, 4),
+            (SMALL, None, 4),
+            (SMALL, WIDER_LEFT, 5),
+            (SMALL, WIDER_LEFT, 5),
+            (tiny_config.image_size, None, 9),
+            (tiny_config.image_size, None, 9),
+        ]
+    ):
+        observation = replace(synthetic_observation(seed, size), rig=rig)
+        assert (graphed(observation).int() - plain(observation)).abs().max() <= 2
+        assert len(graphs) == recorded
+    assert all(graph.steps for graph in graphs)
+
+
+def test_threads_may_prepare_the_same_camera_at_once(tiny_config, graphs):
+    graphed = GraphedPreprocessor(tiny_config, CPU)
+    images = [np.full((180, 320, 3), level, np.uint8) for level in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda image: graphed.image("front", image, None), images))
+    assert [result.unique().tolist() for result in results] == [[level] for level in range(40)]
 
 
 @pytest.mark.parametrize("cameras", [CAMERAS, ("front", "right")])
 def test_everything_stays_on_the_device(cameras, tiny_config):
-    network = random_network(tiny_config)
-    shapes = {name: tensor.shape for name, tensor in network.state_dict().items()}
-    with FakeTensorMode(), torch.no_grad():
-        on_device = {name: torch.empty(shape, device="cuda") for name, shape in shapes.items()}
-        network.load_state_dict(on_device, assign=True)
-        frames = torch.empty(len(cameras), 3, 1080, 1920, dtype=torch.uint8, device="cuda")
-        images = resize(frames, tiny_config.image_size)
-        ego, missing = torch.empty(11, device="cuda"), MissingCameras.of(network, cameras)
-        packed = pack(*encode_and_decode(network, images, ego, "fp32", missing))
-    assert (images.dtype, images.shape, images.is_cuda) == (
-        torch.uint8,
-        (len(cameras), 3, 56, 112),
-        True,
-    )
-    values = 64 * (24 + 6) + 4 * tiny_config.registers * tiny_config.decoder_width
-    assert (packed.dtype, packed.shape, packed.is_cuda) == (torch.float32, (values,), True)
+    whole = WholeNetwork(random_network(tiny_config).to("meta"), "fp16", cameras)
+    inputs = whole.blank_inputs()
+    assert all(tensor.is_meta for tensor in (*whole.parameters(), *inputs.values()))
+    outputs = whole(**inputs)
+    assert [(output.dtype, output.is_meta) for output in outputs] == [(torch.float32, True)] * 3
 
 
-def test_packing_loses_nothing():
-    outputs = torch.randn(64, 8, 3), torch.randn(64, 6), torch.randn(64, 256)
-    packed = pack(*outputs).numpy()
-    for unpacked, original in zip(unpack(packed, ModelConfig()), outputs, strict=True):
-        np.testing.assert_array_equal(unpacked, original)
+def waits_for_the_gpu(outputs):
+    return outputs if outputs[0].sum().item() else None
 
 
-def fails_to_capture(network, precision, cameras):
-    raise RuntimeError("operation not permitted when stream is capturing")
-
-
-def drifts(network, precision, cameras):
-    return EagerBackend(random_network(network.config, seed=9), "fp32", cameras)
+def drifts(outputs):
+    return outputs[0] + 0.1, *outputs[1:]
 
 
 @pytest.mark.parametrize(
-    ("graph", "complaint"),
-    [(fails_to_capture, "stream is capturing"), (drifts, "is off by"), (EagerBackend, None)],
+    ("fault", "complaint"), [(waits_for_the_gpu, "stream is capturing"), (drifts, "off by 0.1")]
 )
-@pytest.mark.parametrize("cameras", [CAMERAS, ("front",)])
 def test_the_start_up_check_falls_back_loudly(
-    graph, complaint, cameras, tiny_config, monkeypatch, caplog
+    fault, complaint, tiny_config, graphs, monkeypatch, caplog
 ):
+    forward, cameras = WholeNetwork.forward, ("front",)
+    monkeypatch.setattr(WholeNetwork, "forward", lambda *inputs: fault(forward(*inputs)))
     network = random_network(tiny_config)
-    expected = Planner(network, "cpu", "eager", cameras=cameras)
-    monkeypatch.setattr(planner_module, "CudaGraphBackend", graph)
-    monkeypatch.setitem(planner_module.BACKENDS, "cpu", planner_module.BACKENDS["cuda"])
     planner = Planner(network, "cpu", cameras=cameras)
     errors = [record.message for record in caplog.records if record.levelno == logging.ERROR]
-    if complaint is None:
-        assert (errors, planner.backend.precision) == ([], "fp16")
-    else:
-        assert complaint in errors[0] == planner.fallback_reason
-        observation = synthetic_observation(size=(320, 180))
-        assert Deviation.between(planner.plan(observation), expected.plan(observation)).metres == 0
+    assert errors == [planner.fallback_reason]
+    assert complaint in planner.fallback_reason
+    observation = synthetic_observation(size=SMALL)
+    expected = Planner(network, "cpu", "eager", cameras=cameras).plan(observation)
+    assert Deviation.between(planner.plan(observation), expected).metres == 0
 
 
-@needs_gpu
-@pytest.mark.parametrize(
-    ("backend", "metres", "subscore"), [("eager", 1e-2, 1e-3), ("auto", 0.05, 5e-3)]
-)
-@pytest.mark.parametrize("cameras", [CAMERAS, ("front", "left", "right")])
-def test_a_gpu_agrees_with_the_cpu(backend, metres, subscore, cameras):
-    reference = Planner(random_network(ModelConfig()), "cpu", "eager", cameras=cameras)
-    planner = Planner(random_network(ModelConfig()), "cuda", backend, cameras=cameras)
-    assert planner.fallback_reason is None
-    observations = [synthetic_observation(seed) for seed in (1, 2)]
-    plans = [
-        planner.plan(observation) for observation in observations
-    ]  # a replay must not alter the first
-    for plan, observation in zip(plans, observations, strict=True):
-        deviation = Deviation.between(plan, reference.plan(observation))
-        assert deviation.metres < metres
-        assert deviation.subscore < subscore
-
-
-@needs_gpu
-def test_a_gpu_refines_an_earlier_plan_as_the_cpu_does(tiny_config):
-    reference = Planner(random_network(tiny_config), "cpu", "eager")
-    planner = Planner(random_network(tiny_config), "cuda", "cuda_graph", "fp32")
-    plan = planner.plan(synthetic_observation(1))
-    planner.plan(synthetic_observation(2))
-    refined = planner.refine(plan, "safe", 2)
-    deviation = Deviation.between(refined, reference.plan(synthetic_observation(1), "safe", 2))
-    assert deviation.metres < 0.05
-    assert deviation.subscore < 5e-3
+@pytest.mark.parametrize("backend", ["cuda_graph", "eager"])
+def test_bf16_is_refused_where_the_gpu_only_emulates_it(backend, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_device_name", ["A100", "T4"].__getitem__)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", [(8, 0), (7, 5)].__getitem__)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert choose_backend("cuda:0", backend, "bf16").precision == "bf16"
+    assert choose_backend("cuda:1", backend, "fp16").precision == "fp16"
+    with pytest.raises(DrivorError, match=r"the T4 has no bf16 .* use precision fp16"):
+        choose_backend("cuda:1", backend, "bf16")

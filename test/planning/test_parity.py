@@ -13,7 +13,11 @@ from drivor_ros.benchmark.baseline import Baseline
 from drivor_ros.core.profiles import PROFILES
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.model.checkpoint import load_network
-from drivor_ros.planning import Command, EgoState, Observation, Planner
+from drivor_ros.planning import Command, EgoState, Observation, Plan, Planner
+from drivor_ros.planning.backends.stages import WholeNetwork
+from drivor_ros.planning.fidelity import Deviation
+
+pytestmark = pytest.mark.slow
 
 CASES = Path(__file__).parents[1] / "parity"
 HEADS = (
@@ -42,22 +46,30 @@ def load_case(name, request):
     return case, observation, request.getfixturevalue("authors_checkpoint")(size), size
 
 
-def assert_matches(plan, case, tolerance):
+def authors_plan(case):
     logits = np.stack([case[f"logit_{head}"] for head in HEADS], -1)
+    return Plan(case["proposals"], logits, PROFILES["navsim_v1"])
+
+
+def assert_matches(plan, case, tolerance):
     np.testing.assert_allclose(plan.poses, case["proposals"], rtol=0, atol=tolerance)
-    np.testing.assert_allclose(plan.logits, logits, rtol=0, atol=tolerance)
+    np.testing.assert_allclose(plan.logits, authors_plan(case).logits, rtol=0, atol=tolerance)
     for version in ("v1", "v2"):
         assert plan.reranked(PROFILES[f"navsim_{version}"]).chosen == case[f"argmax_{version}"]
 
 
-def plan_on_pillows_images(name, request):
-    case, observation, checkpoint, size = load_case(name, request)
+def resized_by_pillow(observation, size):
     resized = {
         camera: np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
         for camera, image in observation.images.items()
     }
+    return Observation(resized, observation.ego, observation.command)
+
+
+def plan_on_pillows_images(name, request):
+    case, observation, checkpoint, size = load_case(name, request)
     planner = Planner.load(checkpoint, "cpu", "eager", "fp32", size)
-    return case, planner, planner.plan(Observation(resized, observation.ego, observation.command))
+    return case, planner, planner.plan(resized_by_pillow(observation, size))
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -70,7 +82,6 @@ def test_reference_path_and_refinement_on_pillows_images(name, request):
         np.testing.assert_allclose(refined.poses[refined.refined], expected, rtol=0, atol=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["full_0", "full_1", "real_0", "real_1"])
 def test_reference_path_at_full_size(name, request):
     case, _, plan = plan_on_pillows_images(name, request)
@@ -79,16 +90,26 @@ def test_reference_path_at_full_size(name, request):
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [
-        *((name, "eager") for name in SMALL),
-        *(pytest.param(name, "openvino", marks=pytest.mark.slow) for name in ("small_1", "real_1")),
-    ],
+    [*((name, "eager") for name in SMALL), ("small_1", "openvino"), ("real_1", "openvino")],
 )
 def test_from_camera_frames(name, backend, request):
     case, observation, checkpoint, size = load_case(name, request)
     assert_matches(
         Planner.load(checkpoint, "cpu", backend, "fp32", size).plan(observation), case, 1e-2
     )
+
+
+@pytest.mark.parametrize(
+    ("precision", "metres", "subscore"), [("fp32", 1e-3, 1e-4), ("fp16", 0.05, 5e-3)]
+)
+def test_the_folded_network_on_pillows_images(precision, metres, subscore, request):
+    case, observation, checkpoint, size = load_case("small_0", request)
+    images = np.stack(list(resized_by_pillow(observation, size).images.values()))
+    whole = WholeNetwork(load_network(checkpoint, size), precision)
+    poses, logits, _ = whole(torch.from_numpy(images), torch.from_numpy(case["ego"]))
+    plan = Plan(poses.numpy(), logits.numpy(), PROFILES["navsim_v1"])
+    assert Deviation.between(plan, authors_plan(case)).within(metres, subscore)
+    assert plan.chosen == case["argmax_v1"]
 
 
 def test_the_baseline_is_what_the_authors_run(request):
@@ -105,6 +126,6 @@ def test_the_baseline_is_what_the_authors_run(request):
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_scores_are_the_authors_rescaled(version):
     case, profile = np.load(CASES / "full_0.npz"), PROFILES[f"navsim_{version}"]
-    ours = profile.log_scores(np.stack([case[f"logit_{head}"] for head in HEADS], -1))
+    ours = profile.log_scores(authors_plan(case).logits)
     theirs = ours * (sum(profile.weights[:3]) + 1) + np.log(sum(profile.weights[3:]))
     np.testing.assert_allclose(theirs, case[f"pdm_score_{version}"], rtol=0, atol=1e-4)

@@ -8,9 +8,9 @@ import torch
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.rig import NUPLAN_RIG
-from drivor_ros.model.checkpoint import random_network
+from drivor_ros.model.checkpoint import Checkpoint, network_fingerprint, random_network
 from drivor_ros.planning import EgoState, Planner
-from drivor_ros.planning import planner as planner_module
+from drivor_ros.planning.backends import choice
 from drivor_ros.planning.fidelity import Deviation, synthetic_observation
 
 OBSERVATION = synthetic_observation(size=(320, 180))
@@ -148,7 +148,7 @@ def test_an_impossible_path_is_refused_before_any_download(path, reason):
 
 def test_an_unusable_gpu_is_named(tiny_config, monkeypatch, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(planner_module, "gpu_problem", lambda index=0: "the driver is too old")
+    monkeypatch.setattr(choice, "gpu_problem", lambda index=0: "the driver is too old")
     planner = Planner(random_network(tiny_config), "auto", "eager")
     assert planner.device.type == "cpu"
     assert caplog.messages == [planner.fallback_reason]
@@ -196,6 +196,26 @@ def test_compiled_networks_are_cached_by_their_weights(tiny_config, tmp_path, mo
         file.write_bytes(damaged)
     assert error(seed=1) < 1e-4
     assert error(seed=2) < 1e-4
+
+
+@pytest.mark.slow
+def test_a_compiled_network_starts_without_timm(tiny_checkpoint):
+    planner = Planner.load(tiny_checkpoint, "cpu", "openvino")
+    assert planner.fingerprint == network_fingerprint(planner.network)
+    code = f"""
+import sys; sys.modules["timm"] = None
+from drivor_ros.planning import Planner, fidelity
+Planner.load({str(tiny_checkpoint)!r}, "cpu").plan(fidelity.synthetic_observation(size=(64, 36)))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("backend", ["openvino", "onnxruntime", "eager"])
+def test_every_backend_refuses_weights_that_do_not_fit(backend, tiny_config):
+    weights = random_network(tiny_config).state_dict()
+    del weights["encoder.registers"]
+    with pytest.raises(DrivorError, match=r"bad\.safetensors does not fit the network; missing"):
+        Planner(Checkpoint(tiny_config, weights, "bad.safetensors"), "cpu", backend)
 
 
 SPY = """

@@ -61,7 +61,7 @@ def test_a_point_far_outside_the_view_does_not_fold_into_it():
     ],
 )
 def test_another_camera_comes_to_see_what_the_training_camera_sees(camera):
-    warped = Warp(camera, FRONT, SIZE, CPU)(photograph(camera)).float()
+    warped = Warp(camera, FRONT, SIZE, CPU).with_bytes(photograph(camera)).float()
     expected = resize(photograph(FRONT), SIZE).float()
     assert compare(camera, FRONT).coverage == 1
     assert (warped - expected).abs().max() <= 4
@@ -74,14 +74,14 @@ def test_fine_stripes_turn_grey_instead_of_aliasing():
     stripes[:, ::2] = 255
     for size in (SIZE, (1148, 672)):
         # At the very edge the training resize's own filter is cut short, and lets stripes through.
-        inner = Warp(camera, FRONT, size, CPU)(as_tensor(stripes))[..., 4:-4, 4:-4]
+        inner = Warp(camera, FRONT, size, CPU).with_bytes(as_tensor(stripes))[..., 4:-4, 4:-4]
         assert (inner.float() - 127.5).abs().max() < 4
 
 
 def test_what_the_camera_cannot_see_is_counted_and_filled():
     camera = replace(FRONT, orientation=turned(FRONT.orientation, 36))
     warp = Warp(camera, FRONT, SIZE, CPU)
-    warped = warp(torch.zeros(1, 3, 1080, 1920, dtype=torch.uint8))[0]
+    warped = warp.with_bytes(torch.zeros(1, 3, 1080, 1920, dtype=torch.uint8))[0]
     assert compare(camera, FRONT).coverage == pytest.approx(0.48, abs=0.03)
     assert math.degrees(compare(camera, FRONT).misalignment) == pytest.approx(36, abs=0.1)
     assert warped[:, 70, 5].tolist() == [0, 0, 0]
@@ -106,7 +106,7 @@ def test_a_near_identity_warp_gives_nearly_the_plain_plan(authors_checkpoint):
 
     def warped(trained, frame):
         camera = replace(trained, cx=trained.cx + 0.05, fy=trained.fy + 0.1)
-        return Warp(camera, trained, SIZE, CPU)(as_tensor(frame))
+        return Warp(camera, trained, SIZE, CPU).with_bytes(as_tensor(frame))
 
     assert moved_by(warped) < 0.25
     assert moved_by(lambda _, f: as_tensor(cv2.resize(f, SIZE, interpolation=cv2.INTER_CUBIC))) > 1

@@ -1,77 +1,91 @@
-"""The CUDA fast path: the whole network replayed as one graph."""
+"""The CUDA fast path: one graph for each camera's resize or warp, and one for the network."""
 
-import copy
+import threading
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import SUBSCORES
-from drivor_ros.core.records import EGO_VECTOR_SIZE, POSES
+from drivor_ros.core.records import POSES
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.model.config import ModelConfig
-from drivor_ros.model.network import DrivoR
-from drivor_ros.planning.backends.eager import DTYPES, MissingCameras, Output, encode_and_decode
-
-_WARM_UP_RUNS = 3
+from drivor_ros.planning.backends.cuda_capture import Download, Graph, Upload
+from drivor_ros.planning.backends.eager import Output
+from drivor_ros.planning.backends.stages import WholeNetwork
+from drivor_ros.planning.preprocess import Conversion, Preprocessor
 
 
 class CudaGraphBackend:
     name = "cuda_graph"
 
-    @torch.no_grad()
-    def __init__(self, network: DrivoR, precision: str, cameras: tuple[str, ...] = CAMERAS) -> None:
-        self.precision = precision
-        self._device = device = network.queries.device
-        self._network = with_reduced_encoder(network, precision)
-        self._missing = MissingCameras.of(network, cameras)
-        width, height = network.config.image_size
-        self._images = torch.zeros(len(cameras), 3, height, width, dtype=torch.uint8, device=device)
-        self._ego = torch.zeros(EGO_VECTOR_SIZE, device=device)
+    def __init__(self, whole: WholeNetwork) -> None:
+        images, ego = whole.blank_inputs().values()
+        self.precision, self.device = whole.precision, images.device
+        self._config = whole.network.config
+        self._images, self._ego = images, Upload(ego)
+        self._graph = Graph(lambda: _pack(*whole(images, ego)), self.device)
+        self._output = Download(self._graph.replay())
 
-        with torch.cuda.device(device):
-            # Libraries pick kernels and allocate on first use, which capture forbids.
-            stream = torch.cuda.Stream()
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
-                for _ in range(_WARM_UP_RUNS):
-                    self._run()
-            stream.synchronize()
-            self._graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
-                self._output = self._run()
-
+    @torch.inference_mode()
     def __call__(self, images: Tensor, ego: Array) -> Output:
-        with torch.cuda.device(self._device):
-            self._images.copy_(images)
-            self._ego.copy_(torch.from_numpy(ego), non_blocking=True)
-            self._graph.replay()
-            return unpack(self._output.cpu().numpy(), self._network.config)
-
-    def _run(self) -> Tensor:
-        return pack(
-            *encode_and_decode(
-                self._network, self._images, self._ego, self.precision, self._missing
-            )
-        )
+        self._images.copy_(images.permute(0, 2, 3, 1))
+        self._ego.send(torch.from_numpy(ego))
+        self._graph.replay()
+        return _unpack(self._output.fetch(), self._config)
 
 
-def with_reduced_encoder(network: DrivoR, precision: str) -> DrivoR:
-    """A copy whose matrices are cast once, not at every run. Norms and residuals stay fp32."""
-    network = copy.deepcopy(network)
-    for module in network.encoder.modules():
-        if isinstance(module, nn.Linear | nn.Conv2d):
-            module.to(DTYPES[precision])
-    return network
+@dataclass(frozen=True)
+class _CameraGraph:
+    conversion: Conversion
+    pixels: Upload
+    graph: Graph
+
+    def fits(self, conversion: Conversion, pixels: Tensor) -> bool:
+        return (conversion, pixels.shape) == (self.conversion, self.pixels.target.shape)
 
 
-def pack(poses: Tensor, logits: Tensor, scene: Tensor) -> Tensor:
+class GraphedPreprocessor(Preprocessor):
+    """The GPU converts one camera's image while the host copies the next into pinned memory.
+
+    A camera's graph is recorded again when its image size or its calibration changes.
+    """
+
+    def __init__(
+        self, config: ModelConfig, device: torch.device, cameras: tuple[str, ...] = CAMERAS
+    ) -> None:
+        super().__init__(config, device, cameras)
+        self._graphs: dict[str, _CameraGraph] = {}
+        self._lock = threading.Lock()
+
+    @torch.inference_mode()
+    def _convert(self, name: str, conversion: Conversion, pixels: Tensor) -> Tensor:
+        with self._lock:
+            recorded = self._graphs.get(name)
+            if not (recorded and recorded.fits(conversion, pixels)):
+                recorded = self._graphs[name] = self._record(conversion, pixels)
+            recorded.pixels.send(pixels)
+            return recorded.graph.replay().clone()
+
+    def _record(self, conversion: Conversion, pixels: Tensor) -> _CameraGraph:
+        target = torch.zeros_like(pixels, device=self._device)
+        other = next((recorded.graph for recorded in self._graphs.values()), None)
+
+        def convert() -> Tensor:
+            converted = conversion.with_floats(target.permute(0, 3, 1, 2))
+            return converted.clone(memory_format=torch.channels_last)
+
+        return _CameraGraph(conversion, Upload(target), Graph(convert, self._device, shares=other))
+
+
+def _pack(poses: Tensor, logits: Tensor, scene: Tensor) -> Tensor:
     """One flat tensor, so that one download fetches all three."""
     return torch.cat([poses.flatten(), logits.flatten(), scene.flatten()])
 
 
-def unpack(flat: Array, config: ModelConfig) -> Output:
+def _unpack(flat: Array, config: ModelConfig) -> Output:
     ends = config.candidates * np.cumsum([POSES * 3, len(SUBSCORES)])
     poses, logits, scene = np.split(flat, ends)
     return Output(

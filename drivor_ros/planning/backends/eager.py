@@ -23,86 +23,66 @@ class Output(NamedTuple):
 class Backend(Protocol):
     name: str
     precision: str  # of the image encoder; the decoders always run in fp32
+    device: torch.device
 
     def __call__(self, images: Tensor, ego: Array) -> Output:
         """Takes uint8 (cameras, 3, H, W), for the cameras it was made for, and the ego vector."""
 
 
 @dataclass(frozen=True)
-class MissingCameras:
-    """A missing camera shows black. Its registers never change, so they are encoded once.
+class CameraSlots:
+    """Where the cameras that exist go among the network's four. A missing one shows black.
 
-    The demo model plans better this way than with those registers left out.
+    Its tokens never change, so they are encoded once. The demo model plans better this way than
+    with those tokens left out.
     """
 
     present: Tensor  # the slots of the cameras that exist
+    registers: Tensor  # theirs: (cameras, registers, the ViT's width)
     tokens: Tensor  # (4, registers, width), filled in for the others
 
     @classmethod
     @torch.no_grad()
-    def of(cls, network: DrivoR, cameras: tuple[str, ...]) -> "MissingCameras | None":
-        missing = [slot for slot, name in enumerate(CAMERAS) if name not in cameras]
-        if not missing:
-            return None
-        config, registers = network.config, network.encoder.registers
+    def of(cls, network: DrivoR, cameras: tuple[str, ...]) -> "CameraSlots":
+        config, registers = network.config, network.encoder.registers.detach()
         width, height = config.image_size
-        black = normalise(registers.new_zeros(len(missing), 3, height, width))
         tokens = registers.new_zeros(len(CAMERAS), config.registers, config.decoder_width)
-        with torch.backends.cudnn.flags(enabled=False):  # it would convolve in TF32
-            tokens[missing] = network.encoder.compress(black, registers[missing])
-        present = [CAMERAS.index(name) for name in cameras]
-        return cls(torch.tensor(present, device=registers.device), tokens)
+        if missing := [slot for slot, name in enumerate(CAMERAS) if name not in cameras]:
+            black = normalise(registers.new_zeros(len(missing), 3, height, width))
+            with torch.backends.cudnn.flags(enabled=False):  # it would convolve in TF32
+                tokens[missing] = network.encoder.compress(black, registers[missing])
+        present = torch.tensor([CAMERAS.index(name) for name in cameras], device=registers.device)
+        return cls(present, registers.index_select(0, present), tokens)
 
-    def encode(self, network: DrivoR, images: Tensor) -> Tensor:
-        """The other cameras' normalised images to the scene tokens (1, 4 x registers, width)."""
-        registers = network.encoder.registers.index_select(0, self.present)
-        seen = network.encoder.compress(images, registers).float()
-        return self.tokens.index_copy(0, self.present, seen).flatten(0, 1)[None]
-
-
-def encode_and_decode(
-    network: DrivoR,
-    images: Tensor,
-    ego: Tensor,
-    precision: str,
-    missing: MissingCameras | None = None,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The fields of `Output`, on the device."""
-    reduced = precision != "fp32"
-    dtype = DTYPES[precision] if reduced else None
-    # Autocast's weight cache cannot be captured in a graph.
-    with torch.autocast(images.device.type, dtype, enabled=reduced, cache_enabled=False):
-        images = normalise(images)
-        scene = missing.encode(network, images) if missing else network.encoder(images[None])
-    scene = scene.float()
-    poses, logits = network.decode(scene, ego[None])
-    return poses[0], logits[0], scene[0]
-
-
-def run_network(
-    network: DrivoR, images: Tensor, ego: Tensor, precision: str
-) -> tuple[Tensor, Tensor]:
-    """Poses and logits from all four cameras' uint8 images."""
-    poses, logits, _ = encode_and_decode(network, images, ego, precision)
-    return poses, logits
+    def scene(self, encoded: Tensor) -> Tensor:
+        """The existing cameras' tokens to the scene tokens (1, 4 x registers, width)."""
+        return self.tokens.index_copy(0, self.present, encoded.float()).flatten(0, 1)[None]
 
 
 class EagerBackend:
-    """Plain PyTorch. In fp32 this is the reference path."""
+    """Plain PyTorch, with nothing folded. In fp32 this is the reference path."""
 
     name = "eager"
 
     def __init__(self, network: DrivoR, precision: str, cameras: tuple[str, ...] = CAMERAS) -> None:
+        self.precision, self.device = precision, network.queries.device
         self._network = network
-        self._missing = MissingCameras.of(network, cameras)
-        self.precision = precision
+        self._slots = CameraSlots.of(network, cameras)
 
     @torch.inference_mode()
     def __call__(self, images: Tensor, ego: Array) -> Output:
-        ego_vector = torch.from_numpy(ego).to(images.device)
-        # cuDNN would run the patch convolution in TF32.
-        with torch.backends.cudnn.flags(enabled=self.precision != "fp32"):
-            outputs = encode_and_decode(
-                self._network, images, ego_vector, self.precision, self._missing
-            )
+        outputs = self.on_device(images, torch.from_numpy(ego).to(self.device))
         return Output(*(output.cpu().numpy() for output in outputs))
+
+    def on_device(self, images: Tensor, ego: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The fields of `Output`."""
+        reduced = self.precision != "fp32"
+        dtype = DTYPES[self.precision] if reduced else None
+        with (
+            torch.backends.cudnn.flags(enabled=reduced),  # it would convolve fp32 in TF32
+            torch.autocast(self.device.type, dtype, enabled=reduced),
+        ):
+            encoded = self._network.encoder.compress(normalise(images), self._slots.registers)
+        scene = self._slots.scene(encoded)
+        poses, logits = self._network.decode(scene, ego[None])
+        return poses[0], logits[0], scene[0]

@@ -11,6 +11,7 @@ import torch
 # The oldest driver for each major version of CUDA, from the CUDA release notes.
 _OLDEST_DRIVER = {12: 525, 13: 580}
 _TURING = (7, 5)  # the oldest compute capability that CUDA 13 supports
+_AMPERE = (8, 0)  # the first with bf16 arithmetic
 _BLACKWELL = (10, 0)  # the first that CUDA 12.6 does not
 _JETSON_MARK = Path("/etc/nv_tegra_release")
 _DRIVER_MARK = Path("/dev/nvidiactl")
@@ -46,6 +47,11 @@ def gpu_problem(index: int = 0) -> str | None:
             f"Install NVIDIA's driver {_OLDEST_DRIVER[13]} or later, and restart the machine"
         )
     return None
+
+
+def emulates_bf16(index: int) -> bool:
+    """torch accepts bf16 on such a GPU, and runs it without the tensor cores."""
+    return not torch.version.hip and torch.cuda.get_device_capability(index) < _AMPERE
 
 
 def _missing_kernels(index: int) -> str | None:

@@ -1,33 +1,25 @@
 """The CPU fast path: the network compiled by OpenVINO, with the cameras side by side."""
 
-import contextlib
-import hashlib
 import importlib
 import io
-import os
 import sys
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import timm
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-import drivor_ros.model
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.files import atomic_path, cache_folder
-from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.core.geometry import Array
-from drivor_ros.core.records import EGO_VECTOR_SIZE
 from drivor_ros.core.rig import CAMERAS
-from drivor_ros.model.checkpoint import network_fingerprint
-from drivor_ros.model.encoder import normalise
-from drivor_ros.model.network import DrivoR
+from drivor_ros.model.checkpoint import Checkpoint
+from drivor_ros.planning.backends.cache import cache_path, read_cached, write_cached
 from drivor_ros.planning.backends.eager import Output
+from drivor_ros.planning.backends.stages import Decoders, OneCamera, Stage
 
-_KEPT_IN_CACHE = 16
+if TYPE_CHECKING:
+    from openvino import CompiledModel
 
 
 def import_openvino() -> ModuleType:
@@ -36,38 +28,41 @@ def import_openvino() -> ModuleType:
     return importlib.import_module("openvino")
 
 
+def compile_options(precision: str, streams: int) -> dict[str, str | int]:
+    return {
+        "INFERENCE_PRECISION_HINT": {"fp32": "f32", "bf16": "bf16"}[precision],
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        # Pinned threads would fight the executor, and any other process, for the same cores.
+        "ENABLE_CPU_PINNING": False,
+    }
+
+
 class OpenVinoBackend:
     name = "openvino"
+    device = torch.device("cpu")
 
-    def __init__(self, network: DrivoR, precision: str, cameras: tuple[str, ...] = CAMERAS) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, precision: str, cameras: tuple[str, ...] = CAMERAS
+    ) -> None:
         self.precision = precision
         self._openvino = import_openvino()
         self._core = self._openvino.Core()
+        self._capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         if precision == "bf16" and "BF16" not in self._capabilities:
             raise DrivorError("this CPU has no bf16 instructions; use precision fp32")
 
-        config = network.config
-        self._fingerprint = _fingerprint(network)
-        self._registers = network.encoder.registers.detach().numpy()[:, None]
-        image = torch.zeros(1, config.image_size[1], config.image_size[0], 3, dtype=torch.uint8)
-        encoder = self._compile(
-            _OneCamera(network),
-            (image, torch.from_numpy(self._registers[0])),
-            INFERENCE_PRECISION_HINT={"fp32": "f32", "bf16": "bf16"}[precision],
-            NUM_STREAMS=max(n for n in (1, 2, 4) if n <= torch.get_num_threads()),
-        )
-        scene = torch.zeros(1, len(CAMERAS) * config.registers, config.decoder_width)
-        decoders = self._compile(
-            _Decoders(network),
-            (scene, torch.zeros(1, EGO_VECTOR_SIZE)),
-            INFERENCE_PRECISION_HINT="f32",
-        )
+        streams = max(n for n in (1, 2, 4) if n <= torch.get_num_threads())
+        encoder = self._compile(checkpoint, OneCamera, compile_options(precision, streams))
+        decoders = self._compile(checkpoint, Decoders, compile_options("fp32", streams=1))
         self._requests = [encoder.create_infer_request() for _ in CAMERAS]
         self._decoders = decoders.create_infer_request()
+        self._registers = checkpoint.weights["encoder.registers"].cpu().numpy()[:, None]
         self._slots = [CAMERAS.index(name) for name in cameras]
         # A request keeps its output, so a missing camera's black image is encoded only here.
         missing = [slot for slot in range(len(CAMERAS)) if slot not in self._slots]
-        self._encode(missing, image.repeat(len(missing), 1, 1, 1).numpy())
+        width, height = checkpoint.config.image_size
+        self._encode(missing, np.zeros((len(missing), height, width, 3), np.uint8))
 
     def __call__(self, images: Tensor, ego: Array) -> Output:
         self._encode(self._slots, images.permute(0, 2, 3, 1).numpy())
@@ -81,64 +76,18 @@ class OpenVinoBackend:
         for slot in slots:
             self._requests[slot].wait()
 
-    @property
-    def _capabilities(self) -> list[str]:
-        return self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-
-    def _compile(self, module: nn.Module, example: tuple[Tensor, ...], **options: Any) -> Any:
-        # Pinned threads would fight the executor, and any other process, for the same cores.
-        options |= {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "ENABLE_CPU_PINNING": False}
+    def _compile(
+        self, checkpoint: Checkpoint, kind: type[Stage], options: dict[str, str | int]
+    ) -> "CompiledModel":
         machine = (torch.backends.cpu.get_cpu_capability(), self._capabilities)
-        versions = (self._openvino.__version__, torch.__version__, timm.__version__)
-        key = fingerprint(type(module).__name__, self._fingerprint, options, machine, versions)
-        path = cache_folder() / "compiled" / key
-
-        with contextlib.suppress(OSError):
-            if (blob := _read_cached(path)) is not None:
-                return self._core.import_model(io.BytesIO(blob), "CPU", options)
-        with torch.no_grad():
-            program = torch.export.export(module.eval(), example)
-        compiled = self._core.compile_model(self._openvino.convert_model(program), "CPU", options)
-        with contextlib.suppress(OSError):  # a read-only or full cache only costs time
-            _write_cached(path, compiled.export_model().getvalue())
+        path = cache_path(checkpoint, kind.__name__, options, machine, self._openvino.__version__)
+        if (cached := read_cached(path)) is not None:
+            return self._core.import_model(io.BytesIO(cached), "CPU", options)
+        stage = kind(checkpoint.network, "fp32")  # OpenVINO lowers the precision itself
+        inputs = stage.blank_inputs()
+        model = self._openvino.convert_model(torch.export.export(stage, tuple(inputs.values())))
+        # The conversion leaves the sizes open, and kernels for fixed sizes are faster.
+        model.reshape({index: list(value.shape) for index, value in enumerate(inputs.values())})
+        compiled = self._core.compile_model(model, "CPU", options)
+        write_cached(path, compiled.export_model().getvalue())
         return compiled
-
-
-class _OneCamera(nn.Module):
-    def __init__(self, network: DrivoR) -> None:
-        super().__init__()
-        self.encoder = network.encoder
-
-    def forward(self, image: Tensor, registers: Tensor) -> Tensor:
-        return self.encoder.compress(normalise(image.permute(0, 3, 1, 2)), registers)
-
-
-class _Decoders(nn.Module):
-    def __init__(self, network: DrivoR) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, scene: Tensor, ego: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network.decode(scene, ego)
-
-
-def _fingerprint(network: DrivoR) -> str:
-    """Changes with anything that changes the result: sizes, weights or the model's code."""
-    sources = sorted(Path(drivor_ros.model.__file__).parent.glob("*.py"))
-    return fingerprint(network_fingerprint(network), sources, Path(__file__))
-
-
-def _read_cached(path: Path) -> bytes | None:
-    """OpenVINO would run a damaged file, so each starts with its own checksum."""
-    with path.open("rb") as file:
-        checksum, blob = file.read(hashlib.sha256().digest_size), file.read()
-    os.utime(path)
-    return blob if hashlib.sha256(blob).digest() == checksum else None
-
-
-def _write_cached(path: Path, blob: bytes) -> None:
-    with atomic_path(path) as partial:
-        partial.write_bytes(hashlib.sha256(blob).digest() + blob)
-    newest_first = sorted(path.parent.glob("[0-9a-f]*"), key=lambda file: -file.stat().st_mtime)
-    for stale in newest_first[_KEPT_IN_CACHE:]:
-        stale.unlink()

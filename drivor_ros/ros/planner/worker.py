@@ -105,6 +105,7 @@ class Worker:
     def _run(self) -> None:
         try:
             self.planner = self._load()
+            self.planner.get_ready_to_refine()  # `refine` can be set while driving
             gc.freeze()  # a full collection of torch's objects would stall a plan for 0.1 s
             self._announce()
             self._plan_frames(self.planner)
