@@ -6,7 +6,7 @@ the right, y down and z forward, and moves as a bicycle's rear axle does.
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 import cv2
 import numpy as np
@@ -32,7 +32,32 @@ _WHEELBASE = 2.7  # Lf + Lr in its kinematic.yaml
 _VEHICLE_FROM_FRONT = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
-def observation_of(message: Any, cameras: tuple[str, ...], as_published: bool) -> Observation:
+class _Intrinsic(TypedDict):
+    W: int
+    H: int
+    fovx: float
+    fovy: float
+    cx: float
+    cy: float
+
+
+class _CameraParameters(TypedDict):
+    v2c: Array
+    intrinsic: _Intrinsic
+
+
+class _Info(TypedDict):
+    cam_params: Mapping[str, _CameraParameters]
+    command: int
+    ego_velo: float
+    ego_steer: float
+    accelerate: float
+
+
+Message = tuple[Mapping[str, Mapping[str, Array]], _Info]  # first the images, by kind and camera
+
+
+def observation_of(message: Message, cameras: tuple[str, ...], as_published: bool) -> Observation:
     """`as_published` does as the authors' client did: no calibration, and always straight on."""
     try:
         rendered, info = message
@@ -57,20 +82,20 @@ def waypoints_of(trajectory: Array) -> Array:
     return np.column_stack([-trajectory[:, 1], trajectory[:, 0]])
 
 
-def _ego(info: Mapping[str, Any]) -> EgoState:
+def _ego(info: _Info) -> EgoState:
     speed = float(info["ego_velo"])
     curvature = -math.tan(info["ego_steer"]) / _WHEELBASE  # it steers right with a positive angle
     return EgoState((speed, 0.0), (float(info["accelerate"]), speed**2 * curvature))
 
 
-def _camera(parameters: Mapping[str, Any], name: str) -> Camera:
+def _camera(parameters: Mapping[str, _CameraParameters], name: str) -> Camera:
     """It draws each camera relative to the front one, which is level whatever its `v2c` says."""
     front_from_camera = parameters["CAM_FRONT"]["v2c"] @ np.linalg.inv(parameters[name]["v2c"])
     rotation = Rotation.from_matrix(_VEHICLE_FROM_FRONT @ front_from_camera[:3, :3])
     position = _VEHICLE_FROM_FRONT @ front_from_camera[:3, 3] + NUPLAN_RIG["front"].position
     lens = parameters[name]["intrinsic"]
     width, height = int(lens["W"]), int(lens["H"])
-    if not (width > 0 and height > 0 and all(0 < lens[fov] < math.pi for fov in ("fovx", "fovy"))):
+    if not (width > 0 and height > 0 and 0 < lens["fovx"] < math.pi and 0 < lens["fovy"] < math.pi):
         raise DrivorError(f"HUGSIM's {name} needs a size, and fields of view in radians")
     return Camera(
         width,
