@@ -57,7 +57,7 @@ def gather(folders: Sequence[Path]) -> Frames:
         own = list(_rows(number, folder, stride))
         if not own:
             log.warning(
-                "%s is left out: no frame has sound inputs and the driver's next 4 s", folder
+                "%s is left out: no frame has healthy inputs and the driver's next 4 s", folder
             )
         elif rows and len(own[0].ade) != len(rows[0].ade):
             raise DrivorError(f"{folder} has another number of candidates; use one checkpoint")
@@ -110,8 +110,8 @@ def _checked_length(folders: Sequence[Path]) -> int:
 
 
 def _rows(replay: int, folder: Path, stride: int) -> Iterator[_Row]:
-    sound = (f for f in read_replay(folder) if not f.input_fault and np.isfinite(f.driven).all())
-    for frame in itertools.islice(sound, 0, None, stride):
+    usable = (f for f in read_replay(folder) if not f.input_fault and np.isfinite(f.driven).all())
+    for frame in itertools.islice(usable, 0, None, stride):
         # A refined candidate comes last, and was made for the profile of the replay.
         own = slice(frame.plan.refined)
         poses = frame.plan.poses[own]

@@ -34,7 +34,7 @@ def read_bag(
     params_file: str | Path | None = None,
     **parameters: object,
 ) -> Iterator[Demonstration]:
-    """Each frame with sound inputs whose next four seconds were recorded, one at a time.
+    """Each frame with healthy inputs whose next four seconds were recorded, one at a time.
 
     The arguments are `drivor replay`'s, and `parameters` are the node's, which outrank the file.
     """
@@ -63,7 +63,7 @@ def read_demonstrations(
             yield Demonstration(context.arrival, context.stamp, context.motion.pose, seen, driven)
         if not found:
             raise DrivorError(
-                f"{bag} gives no sample, as each needs sound inputs and {poses * POSE_INTERVAL:g} "
+                f"{bag} gives no sample, as each needs healthy inputs and {poses * POSE_INTERVAL:g} "
                 f"seconds of odometry after it: {drive.nothing_found()}"
             )
         for warning in drive.warnings():

@@ -22,7 +22,7 @@ class ReplayedFrame:
     command: Command
     plan: Plan
     driven: Array  # (8, 3) in the vehicle frame, as a candidate; NaN where the bag does not tell
-    input_fault: str  # why the model's input was wrong; empty if it was sound
+    input_fault: str  # why the model's input was wrong; empty if it was healthy
 
 
 def read_replay(folder: str | Path) -> Iterator[ReplayedFrame]:

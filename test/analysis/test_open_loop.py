@@ -82,6 +82,7 @@ def test_no_samples_is_an_error():
         Tally([PROFILES["safe"]]).result()
 
 
+@pytest.mark.slow
 def test_the_command_reports_every_profile(drivor, tiny_checkpoint):
     model = ("--checkpoint", tiny_checkpoint, "--device", "cpu", "--backend", "eager")
     report = json.loads(drivor("evaluate", *model, "--episodes", 1, "--json"))
@@ -91,6 +92,7 @@ def test_the_command_reports_every_profile(drivor, tiny_checkpoint):
     assert "need --closed-loop" in drivor("evaluate", "--policy", "expert")
 
 
+@pytest.mark.slow
 def test_a_bag_is_judged_without_a_map(drivor, tiny_checkpoint, tmp_path):
     model = ("--checkpoint", tiny_checkpoint, "--device", "cpu", "--backend", "eager")
     for name, seconds in (("long", 7), ("short", 2)):
