@@ -63,8 +63,8 @@ def read_demonstrations(
             yield Demonstration(context.arrival, context.stamp, context.motion.pose, seen, driven)
         if not found:
             raise DrivorError(
-                f"{bag} gives no sample, as each needs healthy inputs and {poses * POSE_INTERVAL:g} "
-                f"seconds of odometry after it: {drive.nothing_found()}"
+                f"{bag} gives no sample, as each needs healthy inputs and "
+                f"{poses * POSE_INTERVAL:g} seconds of odometry after it: {drive.nothing_found()}"
             )
         for warning in drive.warnings():
             log.warning(warning)

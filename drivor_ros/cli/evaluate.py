@@ -122,7 +122,8 @@ def evaluate(
 
     if policy or video or fault or delay or direct or jobs or candidate is not None:
         raise DrivorError(
-            "--policy, --video, --fault, --delay, --direct, --candidate and --jobs need --closed-loop"
+            "--policy, --video, --fault, --delay, --direct, --candidate and --jobs "
+            "need --closed-loop"
         )
     if not checkpoints:
         raise DrivorError("pass --checkpoint, such as demo")
