@@ -10,7 +10,10 @@ from drivor_ros.core.arguments import once_each
 def train(
     context: typer.Context,
     recipe: Annotated[
-        str, typer.Argument(help="demo, finetune, navsim_v1, navsim_v2, or a YAML file.")
+        str,
+        typer.Argument(
+            help="finetune, distill, distill_small, demo, navsim_v1, navsim_v2, or a file."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The run's folder; model.safetensors appears in it.")],
     bag: Annotated[
@@ -30,7 +33,7 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Carry on from the last save.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train or fine-tune a model. For several processes: torchrun -m drivor_ros.cli train ..."""
+    """Train, fine-tune or distil. For several processes: torchrun -m drivor_ros.cli train ..."""
     from drivor_ros.training.recipe import load_recipe, parse_change, recipe_path
 
     changes = once_each(map(parse_change, change or []))

@@ -1,5 +1,6 @@
 """One moment to learn from or to be judged on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,7 +37,9 @@ class Sample:
     """Poses are in the vehicle's frame, every 0.5 s from 0.5 s. Only `observation` is an input."""
 
     observation: Observation
-    futures: Array  # (drivers, 8 or more, 3): what was driven, then other good ways along that path
+    futures: (
+        Array  # (drivers, 8 or more, 3): what was driven, and last the most hurried way, if known
+    )
     scene: Scene | None = None  # None where there is no map
     reference_progress: float = 0.0  # the metres that earn full marks for progress
     patch_targets: Array | None = None  # (cameras, patches, PATCH_TARGETS)
@@ -44,6 +47,7 @@ class Sample:
     past: Past | None = None  # only for evaluation; a store does not keep it
     alternatives: Array | None = None  # (drivers, 8, 3): what other drivers would have done
     left_lane: float = 0.0  # from 0 to 1: how rightful it is to drive one lane to the left
+    registers: Array | None = None  # a teacher's, for its student; a store does not keep them
 
 
 class Samples(Protocol):
@@ -52,3 +56,17 @@ class Samples(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: int, /) -> Sample: ...
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Some of a set's samples."""
+
+    samples: Samples
+    indices: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int, /) -> Sample:
+        return self.samples[self.indices[index]]

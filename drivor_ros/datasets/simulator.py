@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import PROFILES, Profile
-from drivor_ros.core.records import Observation
+from drivor_ros.core.records import POSES, Observation
 from drivor_ros.datasets.auxiliary_targets import patch_targets, scene_targets
 from drivor_ros.datasets.extras import draw_extras
 from drivor_ros.datasets.graded_labels import graded_labels
@@ -149,6 +149,7 @@ def _training_sample(episode: Episode, seen: Observation, config: ModelConfig) -
 
 def _validation_sample(episode: Episode, seen: Observation, past: Past | None) -> Sample:
     """The expert in a hurry sets the progress that earns full marks."""
+    futures = np.array([expert_plan(episode, boldness, LONG_POSES) for boldness in (0.0, 1.0)])
     scene = episode.scene()
-    reference = grade(scene, expert_plan(episode, 1.0)[None]).gated_progress.item()
-    return Sample(seen, expert_plan(episode, poses=LONG_POSES)[None], scene, reference, past=past)
+    reference = grade(scene, futures[-1:, :POSES]).gated_progress.item()
+    return Sample(seen, futures, scene, reference, past=past)

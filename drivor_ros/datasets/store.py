@@ -41,8 +41,8 @@ def store_drive(folder: Path, samples: Iterable[Sample], config: ModelConfig) ->
 class StoredSamples:
     def __init__(self, drives: Sequence[Path]) -> None:
         self._drives = drives
-        counts = [len(list(drive.glob(f"[0-9]*{_SUFFIX}"))) for drive in drives]
-        self._starts = np.cumsum([0, *counts])
+        self.counts = [len(list(drive.glob(f"[0-9]*{_SUFFIX}"))) for drive in drives]
+        self._starts = np.cumsum([0, *self.counts])
 
     def __len__(self) -> int:
         return int(self._starts[-1])

@@ -17,7 +17,7 @@ from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.model.authors import read_authors_weights
 from drivor_ros.model.config import UNTRAINED_NOTICE, ModelConfig
 from drivor_ros.model.network import DrivoR
-from drivor_ros.model.releases import DEMO, DEMO_SPEED_RANGE, locate
+from drivor_ros.model.releases import DEMO, DEMO_SPEED_RANGE, is_v1_release, locate
 
 FORMAT = "drivor_ros"
 FORMAT_VERSION = "1"
@@ -77,7 +77,7 @@ def read_checkpoint(
                 f"{list(image_size)}; leave image_size out"
             )
     else:
-        config = ModelConfig(image_size or ModelConfig.image_size)
+        config = ModelConfig(image_size or ModelConfig.image_size, long_target=is_v1_release(path))
         weights = read_authors_weights(path, config)
     # Copies, so that the network does not depend on a mapped file that may be replaced.
     copies = {name: value.detach().to(torch.float32, copy=True) for name, value in weights.items()}

@@ -43,6 +43,7 @@ class ModelConfig:
     rig: Rig = field(default_factory=lambda: NUPLAN_RIG)
     # m/s forward. nuPlan is city driving, whose fastest streets allow about 20 m/s.
     speed_range: tuple[float, float] = (0.0, 22.0)
+    long_target: bool = False  # whether it was trained with one, which fine-tuning then follows
     notice: str = ""  # what anyone who runs these weights must be told
 
     def __post_init__(self) -> None:
@@ -57,6 +58,8 @@ class ModelConfig:
                 raise DrivorError(f"{name} must be a whole number from 1 to {most}; got {value!r}")
         if self.vit_width % self.vit_heads:
             raise DrivorError("vit_heads must divide vit_width")
+        if not isinstance(self.long_target, bool):
+            raise DrivorError(f"long_target must be true or false; got {self.long_target!r}")
         speeds = tuple(self.speed_range)
         if len(speeds) != 2 or not -MAX_SPEED <= speeds[0] < speeds[1] <= MAX_SPEED:
             raise DrivorError(

@@ -81,6 +81,11 @@ def checkpoint_path(checkpoint: str | Path) -> Path:
     return Path(checkpoint).expanduser()
 
 
+def is_v1_release(path: Path) -> bool:
+    """By its file's name. Only the v1 models were trained with the long target."""
+    return any(name.startswith("navsim_v1") and r.file == path.name for name, r in RELEASES.items())
+
+
 def locate(checkpoint: str | Path) -> Path:
     """The checkpoint's file, downloaded first if need be."""
     path = checkpoint_path(checkpoint)

@@ -35,7 +35,7 @@ class Way:
     junction_end: float
 
     def plans(self, origin: Array, travels: Array, poses: int) -> Array:
-        """(..., poses, 3) seen from `origin`, for the distances (..., steps) covered every 0.1 s."""
+        """(..., poses, 3) seen from `origin`, for the distances (..., steps) at each 0.1 s."""
         along = travels[..., _STEPS_PER_POSE::_STEPS_PER_POSE][..., :poses]
         plans = to_local(origin, self.curve.poses(along))
         plans[..., HEADING] = self.curve.heading(along) - self.curve.heading(0.0)

@@ -17,6 +17,7 @@ from drivor_ros.training.batches import Batch
 from drivor_ros.training.grid_mask import grid_mask
 from drivor_ros.training.losses import long_target, score_losses, trajectory_loss
 from drivor_ros.training.recipe import Recipe
+from drivor_ros.training.start import uses_long_target
 
 
 class Objective(nn.Module):
@@ -69,7 +70,7 @@ class Objective(nn.Module):
     def targets(self, batch: Batch) -> Tensor:
         """(B, targets, 8, 3): what was driven and, if the recipe asks for it, the long target."""
         driven = [sample.futures[0] for sample in batch.samples]
-        if self.recipe.long_target:
+        if uses_long_target(self.recipe, self.network.config):
             return self.tensor([(future[:POSES], long_target(future)) for future in driven])
         return self.tensor([(future[:POSES],) for future in driven])
 

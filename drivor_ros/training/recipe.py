@@ -61,6 +61,18 @@ class Sizes(_Section):
         return self
 
 
+class Student(_Section):
+    """The encoder of a smaller network, which learns from the start."""
+
+    image_size: tuple[Count, Count]
+    vit_depth: Annotated[Count, Field(ge=2)] | None = None  # None keeps the teacher's
+
+    @model_validator(mode="after")
+    def _is_a_network(self) -> "Student":
+        ModelConfig(self.image_size)
+        return self
+
+
 class DaggerRound(_Section):
     """At that step a worse driver takes new episodes, and the expert labels where it got to."""
 
@@ -80,6 +92,7 @@ class BagData(_Section):
     settings: str = ""  # the node's parameter file: topics, calibration
     rate: Annotated[float, Field(gt=0)] = 2.0  # samples a second
     cameras: tuple[str, ...] | None = None  # outranks the parameter file's
+    hold_out: Annotated[Share, Field(lt=1)] = 0.0  # of the bags, which then are the validation set
 
     def node_settings(self) -> Settings:
         return load_settings(self.settings).updated(
@@ -117,6 +130,7 @@ class Recipe(_Section):
     start: str = DINOV2  # or a checkpoint's name or file
     start_image_size: tuple[Count, Count] | None = None  # as the node's image_size
     model: Sizes | None = None
+    student: Student | None = None
     notice: str | None = None  # None keeps the start's
     speed_range: tuple[Speed, Speed] | None = None  # None takes the samples' and the start's
     backbone: Literal["lora", "frozen", "full"] = "lora"
@@ -125,6 +139,7 @@ class Recipe(_Section):
     data: Data
     validation: Data = Data()
     validation_samples: Count = 1000
+    keep_best: bool = False  # by the validation, and the start if nothing beats it
     blank_cameras: bool = False
 
     epochs: Count | None = None
@@ -139,7 +154,7 @@ class Recipe(_Section):
     precision: Literal["fp32", "fp16", "bf16"] = "fp16"  # a CPU that lacks it uses fp32
     seed: Annotated[int, Field(ge=0, lt=2**64, strict=True)] = 2
 
-    long_target: bool = False
+    long_target: bool | None = False  # None follows the start
     grid_mask: Share = 0.7
     dropout: bool = True
     aids: Aids = Aids()
@@ -150,11 +165,19 @@ class Recipe(_Section):
     @model_validator(mode="after")
     def _is_consistent(self) -> "Recipe":
         if (self.epochs is None) == (self.steps is None):
-            raise ValueError("give either epochs or steps, and set the other to null")
+            raise ValueError("give either epochs or steps")
         if self.model and self.start != DINOV2:
             raise ValueError(f"model applies only to start: {DINOV2}; a checkpoint has its sizes")
         if self.aids.units and self.start != DINOV2:
             raise ValueError("aids.units would undo what a checkpoint has learned")
+        if self.student and (self.start == DINOV2 or self.aids != Aids() or self.blank_cameras):
+            raise ValueError("a student needs a checkpoint as start, and no aids or blank_cameras")
+        if self.student and self.dagger_rounds:
+            raise ValueError("a student learns from its teacher; drop data.simulator.relabel")
+        if self.keep_best and not self.validates:
+            raise ValueError("keep_best needs validation or data.bags.hold_out")
+        if self.validation.bags and self.validation.bags.hold_out:
+            raise ValueError("hold_out belongs in data.bags")
         if self.speed_range and not self.speed_range[0] < self.speed_range[1]:
             raise ValueError("speed_range is the lowest speed, then the highest")
         if self.data == Data():
@@ -174,6 +197,15 @@ class Recipe(_Section):
         return self
 
     @property
+    def hold_out(self) -> float:
+        """A validation set of its own leaves all the bags to learn from."""
+        return self.data.bags.hold_out if self.data.bags and self.validation == Data() else 0.0
+
+    @property
+    def validates(self) -> bool:
+        return self.validation != Data() or self.hold_out > 0
+
+    @property
     def dagger_rounds(self) -> tuple[DaggerRound, ...]:
         return self.data.simulator.relabel if self.data.simulator else ()
 
@@ -191,7 +223,11 @@ def load_recipe(name: str | Path, changes: Mapping[str, Yaml] | None = None) -> 
     """A bundled recipe or a file. The keys of `changes` are dotted, such as `aids.hints`."""
     values = read_yaml(recipe_path(name))
     drop_deleted_aids(values, name)
-    for key, value in (changes or {}).items():
+    changes = changes or {}
+    for length, other in (("steps", "epochs"), ("epochs", "steps")):
+        if changes.get(length) is not None:
+            values[other] = None
+    for key, value in changes.items():
         *parents, leaf = key.split(".")
         section = values
         for parent in parents:

@@ -13,12 +13,15 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import claim_folder
 from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.core.text import printable
+from drivor_ros.model.checkpoint import load_network
 from drivor_ros.training.aids.objective import objective_for
 from drivor_ros.training.inputs import input_files, input_fingerprints
 from drivor_ros.training.recipe import Recipe
 from drivor_ros.training.run_folder import RunFolder
 from drivor_ros.training.sources import Sources
 from drivor_ros.training.start import starting_network
+from drivor_ros.training.student.agreement import speed_report
+from drivor_ros.training.student.network import student_of
 from drivor_ros.training.trainer import Trainer
 
 _PATIENCE = timedelta(hours=12)  # one process may read a long bag while the others wait
@@ -48,6 +51,9 @@ def train(
         with accelerator.local_main_process_first():  # so that the weights are downloaded once
             network = starting_network(recipe)
         fingerprints = input_fingerprints(recipe, network)
+        config, teacher = network.config, None
+        if recipe.student:
+            teacher, network = network.to(accelerator.device), student_of(network, recipe.student)
         objective = objective_for(network, recipe)
         accelerator.wait_for_everyone()
         if leads and run == home:
@@ -59,7 +65,7 @@ def train(
         with Progress(*columns, console=console) as progress:
             run_key = fingerprint(fingerprints)
             folder = samples or home.samples
-            sources = Sources(folder, network.config, run_key, accelerator, progress)
+            sources = Sources(folder, config, run_key, accelerator, progress, teacher)
             trainer = Trainer(objective, run, sources, fingerprints, workers)
             if resumes:
                 trainer.restore()
@@ -68,6 +74,8 @@ def train(
         if leads and run != home:
             home.replace_with(run)
     accelerator.end_training()
+    if teacher and leads:
+        console.print(speed_report(teacher, load_network(home.model)))
     console.print(f"The checkpoint is {printable(home.model)}")
     return home.model
 

@@ -18,10 +18,13 @@ from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile
 from drivor_ros.core.records import Observation
 from drivor_ros.datasets.bags import recorded_drive
-from drivor_ros.datasets.sample import Sample, Samples
+from drivor_ros.datasets.sample import Picked, Sample, Samples
 from drivor_ros.datasets.store import StoredSamples, store_drive
 from drivor_ros.model.config import ModelConfig
-from drivor_ros.training.recipe import BagData, Data, SimulatorData
+from drivor_ros.model.network import DrivoR
+from drivor_ros.training.hold_out import split
+from drivor_ros.training.recipe import BagData, Data, Recipe, SimulatorData
+from drivor_ros.training.student.teaching import TaughtSamples
 
 Drives = dict[Path, Callable[[], Iterable[Sample]]]
 Policy = Callable[[Observation, Profile], Array]
@@ -43,24 +46,31 @@ class Sources:
     run_key: str  # stands for the model at each step: the recipe, the start and the data
     accelerator: Accelerator
     progress: Progress
+    teacher: DrivoR | None = None  # of a student. `config` is then the teacher's
 
-    def training_set(self, data: Data, step: int, policy: Policy) -> Samples:
+    def training_set(self, recipe: Recipe, step: int, policy: Policy) -> Samples:
         """As it is at that step. The policy drives the rounds of DAgger that are not stored yet."""
-        simulated = []
+        simulated, data = [], recipe.data
         if data.simulator:
             simulated = self._expert_drives(data.simulator, "expert")
             simulated += _DAGGER_REPEATS * self._dagger_drives(data.simulator, step, policy)
-        return self._joined(simulated, data)
+        return self._taught(self._joined(simulated, data, recipe.hold_out), "training")
 
-    def validation_set(self, data: Data) -> Samples:
-        simulated = []
-        if data.simulator:
-            simulated = self._expert_drives(data.simulator, "validation")
-        return self._joined(simulated, data)
+    def validation_set(self, recipe: Recipe) -> Samples:
+        data = recipe.validation
+        if recipe.data.bags and recipe.hold_out:
+            _, samples = self._bags(recipe.data.bags, recipe.hold_out)
+        else:
+            simulated = self._expert_drives(data.simulator, "validation") if data.simulator else []
+            samples = self._joined(simulated, data, hold_out=0.0)
+        count = min(len(samples), recipe.validation_samples)
+        picked = Picked(samples, [index * len(samples) // count for index in range(count)])
+        return self._taught(picked, "validation")
 
-    def _joined(self, simulated: list[Path], data: Data) -> Samples:
-        recorded = self._recorded_drives(data.bags) if data.bags else []
-        parts: list[Samples] = [StoredSamples([*simulated, *recorded])]
+    def _joined(self, simulated: list[Path], data: Data, hold_out: float) -> Samples:
+        parts: list[Samples] = [StoredSamples(simulated)]
+        if data.bags:
+            parts.append(self._bags(data.bags, hold_out)[0])
         if data.navsim:
             from drivor_ros.datasets.navsim import NavsimSamples
 
@@ -68,6 +78,20 @@ class Sources:
         if not sum(map(len, parts)):
             raise DrivorError("the recipe's data holds no samples")
         return ConcatDataset(parts)  # type: ignore[arg-type]
+
+    def _bags(self, data: BagData, hold_out: float) -> tuple[Samples, Samples]:
+        """The samples to learn from, and those that are held out."""
+        samples = StoredSamples(self._recorded_drives(data))
+        learned, held = split(samples.counts, hold_out, data.rate)
+        return Picked(samples, learned), Picked(samples, held)
+
+    def _taught(self, samples: Samples, purpose: str) -> Samples:
+        if not self.teacher:
+            return samples
+        key = fingerprint(_SAMPLES_VERSION, self.run_key, purpose, len(samples))
+        taught = TaughtSamples(samples, self.folder / f"teacher_{key}")
+        self._make("The teacher looks", taught.files, functools.partial(taught.teach, self.teacher))
+        return taught
 
     def _expert_drives(
         self, data: SimulatorData, kind: Literal["expert", "validation"]
@@ -107,10 +131,14 @@ class Sources:
         return self._store("Reading bags", drives)
 
     def _store(self, description: str, drives: Drives) -> list[Path]:
+        paths = list(drives)
+        self._make(description, paths, lambda path: store_drive(path, drives[path](), self.config))
+        return paths
+
+    def _make(self, description: str, paths: list[Path], make: Callable[[Path], None]) -> None:
         """The processes share the work, so across machines the folder must be a shared one."""
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
-        if missing := [path for path in list(drives)[rank::processes] if not path.exists()]:
+        if missing := [path for path in paths[rank::processes] if not path.exists()]:
             for path in self.progress.track(missing, description=description):
-                store_drive(path, drives[path](), self.config)
+                make(path)
         self.accelerator.wait_for_everyone()
-        return list(drives)

@@ -32,8 +32,15 @@ def trained_config(recipe: Recipe, start: ModelConfig, speeds: Range) -> ModelCo
     from_scratch = recipe.start == DINOV2 or start.untrained
     learned = covering(rounded(speeds), None if from_scratch else start.speed_range)
     notice = start.notice if recipe.notice is None else recipe.notice
-    config = replace(start, speed_range=recipe.speed_range or learned, notice=notice)
+    if recipe.student:  # it knows what its teacher knows, and no more
+        return replace(start, speed_range=recipe.speed_range or start.speed_range, notice=notice)
+    speed_range, long_target = recipe.speed_range or learned, uses_long_target(recipe, start)
+    config = replace(start, speed_range=speed_range, long_target=long_target, notice=notice)
     return replace(config, notice="") if config.untrained else config
+
+
+def uses_long_target(recipe: Recipe, start: ModelConfig) -> bool:
+    return start.long_target if recipe.long_target is None else recipe.long_target
 
 
 def from_dinov2(config: ModelConfig) -> DrivoR:

@@ -20,9 +20,10 @@ class State:
     parameters: dict[str, Tensor]  # only those that are trained
     optimiser: dict[str, Any]
     scaler: dict[str, Any] | None
-    # Release 0.1.0 stored neither of these.
+    # Release 0.1.0 stored none of these.
     speeds: tuple[float, float] | None = None  # the lowest and highest of the samples so far
     inputs: dict[str, str] = field(default_factory=dict)  # fingerprints, by what they are of
+    best: dict[str, Any] | None = None  # the fields of `Best`, in a run that keeps its best
 
     def save(self, path: Path) -> None:
         content = io.BytesIO()  # writing a file itself, torch would hide that the disk is full

@@ -10,9 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from drivor_ros.analysis.open_loop import evaluate
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.profiles import PROFILES
 from drivor_ros.datasets.sample import Samples
 from drivor_ros.model.checkpoint import save_network
 from drivor_ros.model.network import DrivoR
@@ -21,15 +19,21 @@ from drivor_ros.training.adapters import folded
 from drivor_ros.training.aids.objective import bf16_on_cpu
 from drivor_ros.training.aids.soap import Soap
 from drivor_ros.training.batches import Batch, Batches, draw
+from drivor_ros.training.best import Best
 from drivor_ros.training.curves import Record, open_curves
 from drivor_ros.training.objective import Objective
-from drivor_ros.training.recipe import Data, Recipe
+from drivor_ros.training.recipe import Recipe
 from drivor_ros.training.run_folder import RunFolder
 from drivor_ros.training.schedule import rate_at
 from drivor_ros.training.sources import Sources
 from drivor_ros.training.speed_range import Range, covering
 from drivor_ros.training.start import trained_config
 from drivor_ros.training.state import State, damaged_state
+from drivor_ros.training.student.agreement import AgainstTheTeacher
+from drivor_ros.training.validation import AgainstTheDriver, Validation
+
+_FEWEST_VALIDATIONS = 8  # in a run that keeps its best
+_SAMPLES_IN_A_GROUP = 40  # 20 s at the usual rate; samples nearer in time are much alike
 
 
 class Trainer:
@@ -52,6 +56,10 @@ class Trainer:
         self._losses, self._optimiser = self._accelerator.prepare(objective, optimiser)
         self._step = 0
         self._speeds: Range | None = None  # of the samples so far
+        self._best: Best | None = None
+        self._validation: Validation = AgainstTheDriver()
+        if self._recipe.student:
+            self._validation = AgainstTheTeacher()
 
     def restore(self) -> None:
         state = State.load(self._run.state)
@@ -68,19 +76,24 @@ class Trainer:
         if self._accelerator.scaler and state.scaler:
             self._accelerator.scaler.load_state_dict(state.scaler)
         self._step, self._speeds = state.step, state.speeds
+        self._best = Best(**state.best) if state.best else None
 
     def train(self) -> None:
         recipe, progress = self._recipe, self._sources.progress
         epoch = math.ceil(len(self._training_set(0)) / recipe.batch)
         steps = recipe.steps or epoch * (recipe.epochs or 0)
-        validation_set = None
-        if recipe.validation != Data():
-            validation_set = self._sources.validation_set(recipe.validation)
+        validation_set = self._sources.validation_set(recipe) if recipe.validates else None
+        validate_every = recipe.validate_every
+        if recipe.keep_best:
+            validate_every = min(validate_every, math.ceil(steps / _FEWEST_VALIDATIONS))
 
         task = progress.add_task("Training", total=steps, completed=self._step)
         # Each round of DAgger ends a stage, and the next stage has more samples.
         rounds = [each.step for each in recipe.dagger_rounds if each.step < steps]
+        leads = self._accelerator.is_main_process
         with self._open_run() as record:
+            if validation_set and recipe.keep_best and self._step == 0 and leads:
+                record(0, self._validate(validation_set))
             for first, end in itertools.pairwise([0, *rounds, steps]):
                 if self._step >= end:
                     continue
@@ -88,13 +101,15 @@ class Trainer:
                     metrics = self._learn(batches, steps)
                     loss = metrics["loss/total"]
                     progress.update(task, advance=1, description=f"Training, loss {loss:.2f}")
-                    if not self._accelerator.is_main_process:
+                    if not leads:
                         continue
                     record(self._step, metrics)
-                    if validation_set and self._is_due(recipe.validate_every, steps):
+                    if validation_set and self._is_due(validate_every, steps):
                         record(self._step, self._validate(validation_set))
                     if self._is_due(recipe.save_every, end):
                         self._save()
+        if self._best and leads:
+            self._report(self._best)
 
     def _is_due(self, period: int, last_step: int) -> bool:
         return self._step % period == 0 or self._step == last_step
@@ -106,12 +121,13 @@ class Trainer:
         if self._step == 0:
             self._run.clear()
             self._run.write_recipe(self._recipe)
+            self._best = None
         return open_curves(self._run.curves, self._step + 1)
 
     def _training_set(self, step: int) -> Samples:
         planner = self._planner()
         return self._sources.training_set(
-            self._recipe.data, step, lambda seen, profile: planner.plan(seen, profile).trajectory
+            self._recipe, step, lambda seen, profile: planner.plan(seen, profile).trajectory
         )
 
     def _loader(self, first: int, end: int) -> DataLoader[list[Batch]]:
@@ -119,7 +135,7 @@ class Trainer:
         rank, processes = self._accelerator.process_index, self._accelerator.num_processes
         drawn = draw(len(samples), recipe.batch, recipe.seed, first, range(self._step, end))
         return DataLoader(
-            Batches(samples, self._sources.config, recipe.device_batch),
+            Batches(samples, self._objective.network.config, recipe.device_batch),
             batch_size=None,
             sampler=(indices[rank::processes] for indices in drawn),
             num_workers=self._workers,
@@ -166,23 +182,21 @@ class Trainer:
         speeds = self._accelerator.gather(self._objective.tensor(own)).tolist()
         self._speeds = covering(self._speeds, (min(speeds), max(speeds)))
 
-    def _validate(self, validation_set: Samples) -> dict[str, float]:
-        count = min(len(validation_set), self._recipe.validation_samples)
-        samples = (validation_set[index * len(validation_set) // count] for index in range(count))
-        result = evaluate(self._planner(), samples, [PROFILES["balanced"]])
-        chosen = result.profiles["balanced"]
-        metrics = {
-            "pdm_score": chosen.pdm_score,
-            "best_pdm_score": result.best_pdm_score,
-            "best_fixed_pdm_score": result.best_fixed_pdm_score,
-            "ade": chosen.ade,
-            "best_ade": result.best_ade,
-            **chosen.subscores,
-        }
-        known = {name: value for name, value in metrics.items() if value is not None}
-        listed = ", ".join(f"{name} {value:.3f}" for name, value in known.items())
+    def _validate(self, samples: Samples) -> dict[str, float]:
+        each = (samples[index] for index in range(len(samples)))
+        measured = self._validation.measure(self._planner(), each)
+        listed = ", ".join(f"{name} {value:.3f}" for name, value in measured.metrics.items())
         self._sources.progress.console.print(f"Step {self._step}: {listed}")
-        return {f"validation/{name}": value for name, value in known.items()}
+        if self._recipe.keep_best:
+            best = self._best
+            self._best = best.after(self._step, measured) if best else Best.at_the_start(measured)
+            if self._best is not best:
+                self._save()
+        return {f"validation/{name}": value for name, value in measured.metrics.items()}
+
+    def _report(self, best: Best) -> None:
+        groups = np.arange(len(best.errors)) // _SAMPLES_IN_A_GROUP
+        self._sources.progress.console.print(best.report(self._validation.error_name, groups))
 
     def _network(self) -> DrivoR:
         network = folded(self._objective.network)
@@ -197,11 +211,13 @@ class Trainer:
     def _save(self) -> None:
         if not all(tensor.isfinite().all() for tensor in self._trained.values()):
             raise DrivorError(f"training diverged at step {self._step}; lower the recipe's rate")
-        assert self._speeds
-        network, scaler = self._network(), self._accelerator.scaler
-        network.config = trained_config(self._recipe, network.config, self._speeds)
         # The model first: a state that says the run is over must not lie beside an older one.
-        save_network(network, self._run.model)
+        if not self._best or self._best.step == self._step:
+            network = self._network()
+            if self._speeds:
+                network.config = trained_config(self._recipe, network.config, self._speeds)
+            save_network(network, self._run.model)
+        scaler = self._accelerator.scaler
         state = State(
             step=self._step,
             parameters={name: tensor.detach() for name, tensor in self._trained.items()},
@@ -209,6 +225,7 @@ class Trainer:
             scaler=scaler.state_dict() if scaler else None,
             speeds=self._speeds,
             inputs=dict(self._inputs),
+            best=vars(self._best) if self._best else None,
         )
         state.save(self._run.state)
 

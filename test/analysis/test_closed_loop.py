@@ -42,6 +42,7 @@ def test_a_model_drives_the_same_in_several_processes(steady_checkpoint):
     assert first["on_path"] > 0.9
 
 
+@pytest.mark.slow
 def test_random_weights_move_nothing(tiny_checkpoint):
     options = ("--checkpoint", tiny_checkpoint, "--backend", "eager", "--episodes", 1, "--json")
     report = evaluate(*options)
@@ -55,6 +56,7 @@ def test_the_parameter_files_limits_apply(tmp_path):
     assert "frames: clock" in evaluate(*options)
 
 
+@pytest.mark.slow
 def test_the_table_and_the_video(tmp_path):
     video = tmp_path / "drive.mp4"
     options = ("--policy", "straight", "--episodes", 1, "--seed", 2)

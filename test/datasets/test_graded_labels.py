@@ -38,7 +38,7 @@ class Moment:
 @pytest.fixture
 def moment(monkeypatch):
     def stage(seed, speed, *users):
-        """Each road user is a kind, metres ahead, a lane and a speed. A standing one has hazards."""
+        """A road user is a kind, metres ahead, a lane and a speed. A standing one has hazards."""
         episode = Episode(seed)
         assert episode.town.stretches[0].street.lanes == (2 if seed == AVENUE else 1)
         episode.displace(speed=speed)

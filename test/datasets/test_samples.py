@@ -65,6 +65,7 @@ def test_a_sample_is_labelled_in_the_disturbed_state_that_it_shows(training_set)
     assert np.ptp([sample.scene_targets[0] for sample in training_set]) > 1  # off the lane's centre
 
 
+@pytest.mark.slow
 def test_the_careless_driver_meets_closer_calls_than_the_expert(tiny_config):
     def braking(samples):
         """The mean of what the expert asks for in the first second."""

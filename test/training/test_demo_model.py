@@ -1,3 +1,5 @@
+import pytest
+
 from drivor_ros.analysis.closed_loop import run_drive
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.model.releases import locate
@@ -6,6 +8,7 @@ from drivor_ros.sim.policies import ModelPolicy
 from drivor_ros.training.recipe import load_recipe
 
 
+@pytest.mark.slow
 def test_the_demo_model_still_drives():
     """It finished all three, but a drive is chaotic and another CPU rounds differently."""
     policy = ModelPolicy(Planner.load("demo", "cpu", "eager"))

@@ -27,7 +27,7 @@ def test_the_papers_recipes_hold_the_papers_settings():
         ("demo", "batch=0", "batch: Input should be greater than 0"),
         ("demo", "batch=true", "batch: Input should be a valid integer"),
         ("demo", "rate=.nan", "rate: Input should be a finite number"),
-        ("demo", "epochs=3", "either epochs or steps"),
+        ("demo", "steps=null", "either epochs or steps"),
         ("demo", "start=navsim_v1", "a checkpoint has its sizes"),
         ("demo", "model.vit_heads=5", "vit_heads must divide vit_width"),
         ("demo", "data.simulator.first_seed=0", "first_seed: Input should be greater than or"),
@@ -45,7 +45,7 @@ def test_the_papers_recipes_hold_the_papers_settings():
         ("demo", "batch", "KEY=VALUE"),
         ("demo", "batch=[", "not valid YAML"),
         ("finetune", "batch=8", "data.bags.paths is empty"),
-        ("nothing", "batch=8", "neither a file nor one of demo, finetune, navsim_v1, navsim_v2"),
+        ("nothing", "batch=8", "neither a file nor one of demo, distill, .*, navsim_v2"),
     ],
 )
 def test_a_bad_recipe_is_refused_by_name(name, change, complaint):

@@ -150,6 +150,7 @@ def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
     before = train(recipe(steps=40, rate=0.02), tmp_path / "base", samples=stored)
     bag = recorded_bag
     changes = {"start": str(before), "data.bags.paths": [bag], "batch": 4, "device_batch": 4}
+    changes |= {"data.bags.hold_out": 0, "keep_best": False}
     tuning = load_recipe("finetune", changes | {"epochs": 10, "rate": 0.01, "dropout": False})
     after = train(tuning, tmp_path / "tuned")
 

@@ -24,6 +24,7 @@ from drivor_ros.training.batches import Batch
 from drivor_ros.training.losses import score_losses, trajectory_loss
 from drivor_ros.training.objective import Objective
 from drivor_ros.training.recipe import DINOV2, Aids, Recipe
+from drivor_ros.training.student.objective import StudentObjective
 
 # Candidates attend to one another, so the scorer must also see sets without decoys.
 _CHANCE_OF_DECOYS = 0.7
@@ -32,6 +33,8 @@ _GRADED_WEIGHT = 4.0  # graded labels differ by a few hundredths where it matter
 
 def objective_for(network: DrivoR, recipe: Recipe) -> Objective:
     """The paper's own wherever it is enough."""
+    if recipe.student:
+        return StudentObjective(network, recipe)
     if recipe.aids != Aids() or recipe.blank_cameras or _distils(recipe) or bf16_on_cpu(recipe):
         return AidedObjective(network, recipe)
     return Objective(network, recipe)
@@ -120,7 +123,7 @@ class AidedObjective(Objective):
     def _labelled_plans(
         self, sample: Sample, candidates: Array, winners: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """The candidates with decoys in place of a few, and labels for as many as the recipe asks."""
+        """The candidates, with decoys in place of a few. Those not picked have NaN for labels."""
         aids, plans = self.recipe.aids, candidates.copy()
         order = rng.permutation(len(plans))
         order = order[np.argsort(~winners[order], kind="stable")]

@@ -4,10 +4,12 @@ data:
   bags:
     paths: []
     settings: ""  # the node's parameter file, if the topics or the calibration need one
+    hold_out: 0.2
+keep_best: true
+validation_samples: 300
 epochs: 3
 batch: 16
 device_batch: 2
 rate: 1.0e-4
-long_target: true  # as the checkpoint was trained
+long_target: null  # as the checkpoint was trained
 save_every: 100
-validate_every: 200
