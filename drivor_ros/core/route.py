@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.polyline import Polyline
 from drivor_ros.core.records import Command
 
 LOOK_AHEAD = 20.0
@@ -20,22 +21,12 @@ _FOLD_STEP = 0.5
 _TANGENT_SPAN = 0.5
 
 
-class Route:
-    """A polyline (points, 2) in a fixed frame, in driving order."""
+class Route(Polyline):
+    """In a fixed frame, with its points in driving order."""
 
-    def __init__(self, points: Array) -> None:
-        points = np.asarray(points, np.float64).reshape(-1, 2)
-        moved = np.linalg.norm(np.diff(points, axis=0, prepend=np.inf), axis=1) > 1e-6
-        self.points = points[moved]
-        self._x, self._y = self.points.T.copy()
-        self._steps = np.diff(self.points, axis=0)
-        self._lengths = np.linalg.norm(self._steps, axis=1)
-        self._arc = np.concatenate([[0.0], np.cumsum(self._lengths)])
+    def __init__(self, points: ArrayLike) -> None:
+        super().__init__(points)
         self._reach = self._lengths + MAX_DISTANCE  # of each segment, from its start
-
-    @property
-    def length(self) -> float:
-        return float(self._arc[-1])
 
     def locate(self, pose: Array) -> float | None:
         """How far along the route the pose is, or None when it is off it or drives against it."""
@@ -57,11 +48,6 @@ class Route:
     def is_behind(self, pose: Array) -> bool:
         """Whether the pose is past the end: no other point of the route is nearer to it."""
         return int(np.argmin(np.hypot(self._x - pose[0], self._y - pose[1]))) == len(self._x) - 1
-
-    def at(self, distance: ArrayLike) -> Array:
-        """The point or points that far along, held at the route's ends."""
-        distance = np.asarray(distance)
-        return np.array([np.interp(distance, self._arc, axis) for axis in (self._x, self._y)]).T
 
     def command(self, pose: Array) -> Command | None:
         here = self.locate(pose)
@@ -91,8 +77,10 @@ class Route:
 
 def spaced(points: Array) -> list[int]:
     """The indices of the points (points, 2) that lie at least SPACING from the last one kept."""
-    listed, kept = points.tolist(), [0]
-    for index, point in enumerate(listed):
-        if math.dist(point, listed[kept[-1]]) >= SPACING:
+    xs, ys = points.T.tolist()
+    kept, last_x, last_y = [0], xs[0], ys[0]
+    for index, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        if math.hypot(x - last_x, y - last_y) >= SPACING:
             kept.append(index)
+            last_x, last_y = x, y
     return kept

@@ -5,20 +5,18 @@ import shapely
 from numpy.typing import ArrayLike
 
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.polyline import Polyline
 from drivor_ros.oracle.centerline import project
 
 
-class Curve:
-    """A polyline (points, 2) whose heading turns gradually between its corners."""
+class Curve(Polyline):
+    """Its heading turns gradually between its corners."""
 
     def __init__(self, points: ArrayLike) -> None:
-        points = np.asarray(points, np.float64)
-        self.points = points[np.abs(np.diff(points, axis=0, prepend=np.inf)).sum(1) > 1e-3]
-        dx, dy = np.diff(self.points, axis=0).T
-        self._arc = np.concatenate([[0.0], np.cumsum(np.hypot(dx, dy))])
+        super().__init__(points)
+        dx, dy = self._steps.T
         self._middles = (self._arc[:-1] + self._arc[1:]) / 2
         self._headings = np.unwrap(np.arctan2(dy, dx))
-        self.length = float(self._arc[-1])
 
     def heading(self, along: ArrayLike) -> Array:
         """Unwrapped, so that differences give curvature."""
@@ -30,12 +28,9 @@ class Curve:
         beyond = np.minimum(distance, 0.0) + np.maximum(distance - self.length, 0.0)
         cos, sin = np.cos(heading), np.sin(heading)
         poses = np.empty((*np.broadcast(distance, aside).shape, 3))
-        poses[..., 0] = (
-            np.interp(distance, self._arc, self.points[:, 0]) + beyond * cos - sin * aside
-        )
-        poses[..., 1] = (
-            np.interp(distance, self._arc, self.points[:, 1]) + beyond * sin + cos * aside
-        )
+        x, y = self._coordinates(distance)
+        poses[..., 0] = x + beyond * cos - sin * aside
+        poses[..., 1] = y + beyond * sin + cos * aside
         poses[..., 2] = heading
         return poses
 
