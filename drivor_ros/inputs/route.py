@@ -14,6 +14,7 @@ from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.inputs.odometry.history import Motion
 from drivor_ros.inputs.protocols import AutowarePath, Path, String, xyz
 from drivor_ros.inputs.roles import ROUTE
+from drivor_ros.inputs.serialised_path import read_path
 from drivor_ros.inputs.transforms import TransformTree
 
 ENDED_WITHIN = 2.0  # metres of the last point; a plan at 20 m/s and 10 Hz is used for that far
@@ -41,15 +42,22 @@ class RouteCommand:
         self._points: Array = np.zeros((0, 3))
         self._frame_id = ""
         self._placed: _PlacedRoute | None = None
+        self._damage = ""  # why the last route could not be read
         self._word = ""  # the last on the command topic
         self.unreadable = ""  # why what is published on route_topic cannot be read
         self.finding: Finding | None = None
         self.latest = ""
 
-    def set_route(self, message: Path | AutowarePath) -> None:
-        """An empty path clears the route."""
-        self._points = points_of(message)
-        self._frame_id, self._placed = message.header.frame_id, None
+    def set_route(self, message: Path | AutowarePath | bytes) -> None:
+        """Bytes are a serialised nav_msgs/Path. An empty path clears the route."""
+        self._placed, self._damage = None, ""
+        if not isinstance(message, bytes):
+            self._frame_id, self._points = message.header.frame_id, points_of(message)
+            return
+        try:
+            self._frame_id, self._points = read_path(message)
+        except DrivorError as error:
+            self._damage = f"the route's message is damaged: {error}; publish it again"
 
     def set_command(self, message: String) -> None:
         """It holds until the next one. An empty one hands back to the route."""
@@ -63,8 +71,8 @@ class RouteCommand:
         try:
             if self._word:
                 command, source = self._from_topic(), "command topic"
-            elif self.unreadable:
-                self.finding = Finding(ROUTE, "unusable", Level.ERROR, self.unreadable)
+            elif problem := self.unreadable or self._damage:
+                self.finding = Finding(ROUTE, "unusable", Level.ERROR, problem)
             elif len(self._points):
                 command, source = self._from_route(stamp, motion, child_frame), "route"
         except _RouteError as error:

@@ -34,13 +34,17 @@ class MatchingSubscription:
         depth: int | Callable[[str], int],
         reliability: str = "auto",
         latched: bool = False,
+        serialised: Sequence[str] = (),
     ) -> None:
-        """It reads the first of `types` until another is published. `depth` may go by type."""
+        """It reads the first of `types` until another is published. `depth` may go by type.
+
+        Messages of the `serialised` types reach the callback as bytes.
+        """
         self.type_name, self.topic = types[0], topic
         self.clash = False
         self.unreadable = ""  # why, if no publisher's type can be read
         self._node, self.types, self._callback, self._depth = node, types, callback, depth
-        self._reliability, self._latched = reliability, latched
+        self._reliability, self._latched, self._serialised = reliability, latched, serialised
         self._subscriptions: dict[tuple[ReliabilityPolicy, DurabilityPolicy], Subscription] = {}
         self.follow_publishers()
 
@@ -91,7 +95,12 @@ class MatchingSubscription:
         # A clash is mended within a moment, so rclpy need not warn of it.
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self._node.create_subscription(
-            message_class(self.type_name), self.topic, self._callback, qos, event_callbacks=quiet
+            message_class(self.type_name),
+            self.topic,
+            self._callback,
+            qos,
+            event_callbacks=quiet,
+            raw=self.type_name in self._serialised,
         )
 
 

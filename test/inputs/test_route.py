@@ -4,12 +4,16 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from message_objects import set_pose
 from sensors import matrix, tf
 from vehicle import BAG_TYPES, Drive, feed, new_intake, problems, route
 
 from drivor_ros.control.gate import first_fault
 from drivor_ros.core.records import Command
+from drivor_ros.inputs.roles import PATH
+from drivor_ros.inputs.serialised_path import read_path
 
 LEFT_TURN = [(-10, 0), (10, 0), (10, 60)]
 
@@ -135,3 +139,25 @@ def test_the_command_topic_outranks_the_route_until_it_hands_back():
     assert said[:2] == [(Command.RIGHT, "command topic")] * 2
     assert "says 'rihgt'" in said[2]
     assert said[3] == (Command.LEFT, "route")
+
+
+FRAME_NAMES = st.text(st.characters(min_codepoint=1, codec="utf-8"), max_size=12)
+
+
+@given(FRAME_NAMES, st.lists(FRAME_NAMES, max_size=5), st.booleans())
+def test_a_path_is_read_from_its_bytes(frame, frames_of_poses, little_endian):
+    points = np.random.default_rng(0).normal(0, 1e6, (len(frames_of_poses), 3))
+    message = route(points[:, :2], frame)
+    for stamped, name, z in zip(message.poses, frames_of_poses, points[:, 2], strict=True):
+        stamped.header.frame_id, stamped.pose.position.z = name, z
+    data = BAG_TYPES.store.serialize_cdr(message, PATH, little_endian=little_endian)
+    read_frame, read_points = read_path(bytes(data))
+    assert read_frame == frame
+    np.testing.assert_array_equal(read_points, points)
+
+
+@pytest.mark.parametrize("length", [0, 3, 10, 22, 60, -40])
+def test_a_damaged_path_withholds_the_plan(length):
+    data = bytes(BAG_TYPES.store.serialize_cdr(route(LEFT_TURN), PATH))
+    assert first_context(data)[0].command == Command.LEFT
+    assert "route's message is damaged" in first_fault(first_context(data[:length])[0].findings)

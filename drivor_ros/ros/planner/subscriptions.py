@@ -16,6 +16,7 @@ from drivor_ros.inputs.roles import (
     COMMAND,
     COMPRESSED_IMAGE,
     IMAGE,
+    PATH,
     ROUTE,
     TF_MESSAGE,
     TYPES,
@@ -99,7 +100,9 @@ class Subscriptions:
         callback = functools.partial(self._receive, role)
         if role == ACCEL:
             return MatchingSubscription(self._node, TYPES[role], topic, callback, ODOMETRY_DEPTH)
-        return MatchingSubscription(self._node, TYPES[role], topic, callback, 1, latched=True)
+        return MatchingSubscription(
+            self._node, TYPES[role], topic, callback, 1, latched=True, serialised=[PATH]
+        )
 
     def _advice(self, subscription: MatchingSubscription) -> str | None:
         if subscription.clash:
