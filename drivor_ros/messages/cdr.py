@@ -8,7 +8,7 @@ import functools
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,9 @@ from drivor_ros.core.geometry import Array
 SEQUENCE = 0  # the length of an array field that has no fixed one
 # Name; a message type, `string` or a NumPy type; and the length, if it is an array.
 Field = tuple[str, str, int | None]
-Values = dict[str, Any]  # by field: numbers, text, Values, Many or a list of Many; the rest are 0
+Numbers: TypeAlias = float | np.generic | tuple[float, ...] | Array
+Value: TypeAlias = "Numbers | str | Values | Many | list[Many]"
+Values: TypeAlias = dict[str, Value]  # by field; the others are 0
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _WIDEST = 8  # bytes in a number
 _LENGTH = struct.Struct("<I")  # stands before the elements of a sequence
@@ -36,31 +38,32 @@ class Many:
     """Elements of an array field. Each array in `values` has one more axis, or is broadcast."""
 
     count: int
-    values: Any
+    values: Value
 
 
-class _Leaf(NamedTuple):
-    """The numbers of one field, and the lengths of the arrays that it lies in."""
+# An outline is a value without its numbers: all that decides the layout. That of a number is its
+# index among the value's leaves, and None stands for all zeros.
+_Outline: TypeAlias = "_Message | _Array | int | None"
 
-    numbers: ArrayLike
-    shape: tuple[int, ...]
+
+class _Message(NamedTuple):
+    names: tuple[str, ...]
+    fields: tuple[_Outline, ...]
 
 
 class _Run(NamedTuple):
     size: int
-    element: "_Outline"
+    element: _Outline
 
 
-class _Outline(NamedTuple):
-    """A value without its numbers: all that decides the layout. An empty one is all zeros."""
+class _Array(NamedTuple):
+    """A string is one too."""
 
-    fields: tuple[tuple[str, "_Outline"], ...] = ()  # of a message
-    runs: tuple[_Run, ...] | None = None  # of an array or a string
-    leaf: int | None = None  # of a number: its index among the leaves
+    runs: tuple[_Run, ...]
 
 
-_ZEROS = _Outline()
-_Offsets = dict[tuple[int, np.dtype[Any]], Array]  # by leaf and type: in bytes, one for each number
+# By leaf and type: each number's offset in bytes, with an axis for each array that it lies in.
+_Offsets = dict[tuple[int, np.dtype[np.generic]], Array]
 
 
 class Serialiser:
@@ -79,29 +82,28 @@ class Serialiser:
         return b"".join([head, _LENGTH.pack(octets.size), octets.data])
 
     def many(self, kind: str, messages: Many) -> list[bytes]:
-        leaves: list[_Leaf] = []
-        layout = self._layout(kind, _outline(messages.values, (), leaves))
+        leaves: list[ArrayLike] = []
+        layout = self._layout(kind, _outline(messages.values, leaves))
         bodies = np.tile(layout.blank, (messages.count, 1))
-        for index, (dtype, places) in layout.places.items():
-            leaf = leaves[index]
-            bodies.view(dtype)[:, places.reshape(leaf.shape)] = leaf.numbers
-        return [_LITTLE_ENDIAN + body[: layout.size].tobytes() for body in bodies]
+        for dtype, places in layout.places.items():
+            numbers = bodies.view(dtype)
+            for leaf, indices in places:
+                numbers[:, indices] = leaves[leaf]
+        return [_LITTLE_ENDIAN + body.data for body in bodies[:, : layout.size]]
 
 
-def _outline(value: Any, shape: tuple[int, ...], leaves: list[_Leaf]) -> _Outline:
+def _outline(value: Value, leaves: list[ArrayLike]) -> _Outline:
     """Appends the value's numbers to `leaves`."""
     if isinstance(value, dict):
-        return _Outline(tuple((name, _outline(v, shape, leaves)) for name, v in value.items()))
+        return _Message(tuple(value), tuple([_outline(part, leaves) for part in value.values()]))
+    if not isinstance(value, (str, Many, list)):
+        leaves.append(value)
+        return len(leaves) - 1
     if isinstance(value, str):
         text = value.encode() + b"\0"
         value = Many(len(text), np.frombuffer(text, np.uint8))
-    if isinstance(value, Many):
-        value = [value]
-    if isinstance(value, list):
-        runs = (_Run(run.count, _outline(run.values, (*shape, run.count), leaves)) for run in value)
-        return _Outline(runs=tuple(runs))
-    leaves.append(_Leaf(value, shape))
-    return _Outline(leaf=len(leaves) - 1)
+    runs = [value] if isinstance(value, Many) else value
+    return _Array(tuple([_Run(run.count, _outline(run.values, leaves)) for run in runs]))
 
 
 class _Layout:
@@ -112,27 +114,28 @@ class _Layout:
         offsets = self._add(kind, outline)
         self.size = len(self._bytes)
         self.blank = np.frombuffer(self._bytes + bytes(-self.size % _WIDEST), np.uint8)
-        self.places = {leaf: (dtype, at // dtype.itemsize) for (leaf, dtype), at in offsets.items()}
+        self.places: dict[np.dtype[np.generic], list[tuple[int, Array]]] = {}
+        for (leaf, dtype), at in offsets.items():
+            self.places.setdefault(dtype, []).append((leaf, at // dtype.itemsize))
 
     def _add(self, kind: str, outline: _Outline) -> _Offsets:
         if kind == "string":  # on the wire, a sequence of bytes that ends in 0
-            return self._add_array("uint8", SEQUENCE, outline.runs or (_Run(1, _ZEROS),))
+            return self._add_array("uint8", SEQUENCE, _runs(outline, 1))
         if "/" in kind:
-            return self._add_message(kind, dict(outline.fields))
+            given = zip(*outline, strict=True) if isinstance(outline, _Message) else ()
+            return self._add_message(kind, dict(given))
         dtype = np.dtype(kind).newbyteorder("<")
         offset = self._append(bytes(dtype.itemsize))
-        return {} if outline.leaf is None else {(outline.leaf, dtype): np.array([offset])}
+        return {(outline, dtype): np.array(offset)} if isinstance(outline, int) else {}
 
     def _add_message(self, kind: str, given: dict[str, _Outline]) -> _Offsets:
         offsets: _Offsets = {}
         for name, part, length in self._fields(kind):
-            outline = given.pop(name, _ZEROS)
+            outline = given.pop(name, None)
             if length is None:
                 offsets |= self._add(part, outline)
-            elif outline.runs is None:
-                offsets |= self._add_array(part, length, (_Run(length, _ZEROS),))
             else:
-                offsets |= self._add_array(part, length, outline.runs)
+                offsets |= self._add_array(part, length, _runs(outline, length))
         if given:
             raise KeyError(f"{kind} has no field {', '.join(given)}")
         return offsets
@@ -160,13 +163,18 @@ class _Layout:
             stride = len(self._bytes) - start
             if stride % alignment == 0:
                 self._bytes += self._bytes[start:] * following
-                shifts = stride * np.arange(1 + following)[:, None]
-                parts.append({key: (shifts + at).ravel() for key, at in element.items()})
+                shifts = stride * np.arange(1 + following)
+                parts.append({key: np.add.outer(shifts, at) for key, at in element.items()})
                 break
-            parts.append(element)
+            parts.append({key: np.expand_dims(at, 0) for key, at in element.items()})
         return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
     def _append(self, number: bytes) -> int:
         """A number lies at a multiple of its size. Returns its offset."""
         self._bytes += bytes(-len(self._bytes) % len(number)) + number
         return len(self._bytes) - len(number)
+
+
+def _runs(outline: _Outline, zeros: int) -> tuple[_Run, ...]:
+    """Those of an array, which holds that many zeros if it was not given."""
+    return outline.runs if isinstance(outline, _Array) else (_Run(zeros, None),)

@@ -30,7 +30,7 @@ def write(
 
 def stroke(view: Array, lines: ArrayLike, colour: Colour, width: int = 1) -> None:
     """`lines` is (..., points, 2) in pixels."""
-    if len(known := _fixed(lines)):
+    if np.size(lines) and len(known := _fixed(lines)):
         cv2.polylines(view, list(known), False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
@@ -86,9 +86,10 @@ def paint_seconds(view: Array, drawing: Drawing, paths: Array) -> None:
 
 def _by_colour(drawing: Drawing) -> list[tuple[Colour, Array]]:
     """The candidates that are not at risk, the best last."""
+    safe = ~drawing.at_risk
     return [
-        (colour, (drawing.shades == shade) & ~drawing.at_risk)
-        for shade, colour in enumerate(style.SCORE_COLOURS)
+        (style.SCORE_COLOURS[shade], (drawing.shades == shade) & safe)
+        for shade in sorted(set(drawing.shades[safe].tolist()))
     ]
 
 
@@ -107,5 +108,6 @@ def _fixed(lines: ArrayLike) -> Array:
     """The lines whose points are all known, as (lines, points, 2) in OpenCV's fixed point."""
     points = np.asarray(lines, np.float64)
     points = points.reshape(-1, *points.shape[-2:])
-    known = points[np.isfinite(points).all((1, 2))]
-    return (known.clip(-_FAR, _FAR) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    if not (finite := np.isfinite(points)).all():
+        points = points[finite.all((1, 2))]
+    return (points.clip(-_FAR, _FAR) * 2**_SUBPIXEL_BITS).astype(np.int32)

@@ -1,5 +1,6 @@
 """One plan as one image: in the cameras, from above, and as speed against time. uint8 RGB."""
 
+import functools
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -67,8 +68,7 @@ def draw_overlay(
     images: Mapping[str, Array], rig: Rig, drawing: Drawing, vehicle: Vehicle, caption: str = ""
 ) -> Array:
     """`images` holds the cameras that the vehicle has, as `rig` sees."""
-    canvas = np.empty((SIZE[1], SIZE[0], 3), np.uint8)
-    fill(canvas, style.BACKGROUND)
+    canvas = _background().copy()
     views = {name: canvas[y : y + h, x : x + w] for name, (x, y, w, h) in _PANELS.items()}
     paths = subdivided(drawing.paths, _PARTS)
     for name in CAMERAS:
@@ -87,6 +87,11 @@ def draw_overlay(
     if drawing.withheld_reason:
         _draw_banner(canvas, f"WITHHELD FROM CONTROLLERS. {drawing.withheld_reason}")
     return canvas
+
+
+@functools.cache
+def _background() -> Array:
+    return np.full((SIZE[1], SIZE[0], 3), style.BACKGROUND, np.uint8)
 
 
 def _draw_camera(view: Array, image: Array, camera: Camera, drawing: Drawing, paths: Array) -> None:
