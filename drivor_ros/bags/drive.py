@@ -14,6 +14,7 @@ from drivor_ros.bags.health import Health
 from drivor_ros.bags.reader import Bag, open_bag
 from drivor_ros.bags.topics import find_topics
 from drivor_ros.control.gate import first_fault
+from drivor_ros.control.pipeline import checked
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import POSES, SECOND, Observation
@@ -128,15 +129,22 @@ class Drive:
         frames = _within(stretch, self._all_frames(reading, start, stretch))
         return _commanded_by(reading.path, frames) if self.follows_driver else frames
 
+    def observation(self, frame: Frame) -> Observation:
+        """Raises BadImageError."""
+        return self._decoder.observation(frame)
+
     def decode(self, frame: Frame) -> Observation | None:
         """None, and a note in `health`, where an image turns out to be damaged."""
         try:
-            return self._decoder.observation(frame)
+            return self.observation(frame)
         except BadImageError as error:
-            stream, now = self._latest.intake.streams[error.camera], frame.context.arrival
-            stream.skip("damaged", error.reason, now)
-            self.health.add(stream.recent_skips(now), now)
+            self.note_damage(error, frame.context)
             return None
+
+    def note_damage(self, error: BadImageError, context: Context) -> None:
+        stream, now = self._latest.intake.streams[error.camera], context.arrival
+        stream.skip("damaged", error.reason, now)
+        self.health.add(stream.recent_skips(now), now)
 
     def _begin(self, start: float, end: float, trained: Rig) -> _Pass:
         intake = Intake(self.settings, self.topics, start)
@@ -198,9 +206,8 @@ def demonstrations(
         context = frame.context
         if not (observation := drive.decode(frame)):
             continue
-        findings = images.check(context, observation)
-        images.follow_up(context, observation)
-        drive.health.add(findings, context.arrival)
+        with checked(images, context, observation) as findings:
+            drive.health.add(findings, context.arrival)
         future = drive.path.future(context, poses)
         if np.isfinite(future).all() and not first_fault([*context.findings, *findings]):
             yield context, observation, future

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from drivor_ros.cli import bag_options, options
+from drivor_ros.core.startup import long_lived
 
 _SEARCH = 10.0  # seconds after --at in which a frame is sought
 
@@ -40,8 +41,9 @@ def explain(
     assignments: bag_options.Assignments = None,
 ) -> None:
     """Show what the network looks at in a frame or a stretch of a bag, and why its winner wins."""
-    from drivor_ros.core.files import config_file
-    from drivor_ros.replay.explain.run import explain_bag
+    with long_lived():
+        from drivor_ros.core.files import config_file
+        from drivor_ros.replay.explain.run import explain_bag
 
     until = start + _SEARCH if end is None else end
     setup = bag_options.bag_setup(

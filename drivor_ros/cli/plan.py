@@ -6,6 +6,7 @@ import typer
 
 from drivor_ros.cli import options
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.startup import long_lived
 
 
 def plan(
@@ -35,20 +36,26 @@ def plan(
     json: options.Json = False,
 ) -> None:
     """Plan once, from the cameras' images and the vehicle's motion."""
-    from drivor_ros.control.gate import Gate
-    from drivor_ros.core.files import claim_output
-    from drivor_ros.core.profile_file import load_profiles
-    from drivor_ros.core.profiles import find_profile
-    from drivor_ros.core.records import Command, EgoState, Observation
-    from drivor_ros.core.vehicle import Vehicle
-    from drivor_ros.inputs.calibration.file import calibration_files
-    from drivor_ros.inputs.health.content import unusable_images
-    from drivor_ros.inputs.health.thumbnails import Thumbnails
-    from drivor_ros.inputs.images.files import read_images, rig_of_images
-    from drivor_ros.model.releases import checkpoint_path
-    from drivor_ros.planning import Planner
-    from drivor_ros.viz.overlay import as_images
-    from drivor_ros.viz.plan_report import check_image_path, lone_decision, print_plan, save_image
+    with long_lived():
+        from drivor_ros.control.gate import Gate
+        from drivor_ros.core.files import claim_output
+        from drivor_ros.core.profile_file import load_profiles
+        from drivor_ros.core.profiles import find_profile
+        from drivor_ros.core.records import Command, EgoState, Observation
+        from drivor_ros.core.vehicle import Vehicle
+        from drivor_ros.inputs.calibration.file import calibration_files
+        from drivor_ros.inputs.health.content import unusable_images
+        from drivor_ros.inputs.health.thumbnails import Thumbnails
+        from drivor_ros.inputs.images.files import read_images, rig_of_images
+        from drivor_ros.model.releases import checkpoint_path
+        from drivor_ros.planning import Planner
+        from drivor_ros.viz.overlay import as_images
+        from drivor_ros.viz.plan_report import (
+            check_image_path,
+            lone_decision,
+            print_plan,
+            save_image,
+        )
 
     names = options.parse_cameras(cameras)
     if len(images) != len(names):

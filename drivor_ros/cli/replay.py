@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from drivor_ros.cli import bag_options, options
+from drivor_ros.core.startup import long_lived
 
 
 def replay(
@@ -39,8 +40,9 @@ def replay(
     assignments: bag_options.Assignments = None,
 ) -> None:
     """Plan through a recorded drive, and report how the plans compare with the driver."""
-    from drivor_ros.core.files import config_file
-    from drivor_ros.replay.batch import replay_bags
+    with long_lived():
+        from drivor_ros.core.files import config_file
+        from drivor_ros.replay.batch import replay_bags
 
     setup = bag_options.bag_setup(options.given(context))
     replay_bags(bags, out, setup, overwrite, config_file(params_file) if params_file else None)

@@ -44,30 +44,37 @@ class Frame:
     messages: Mapping[str, ImageMessage]  # by camera
     rig: Rig  # the cameras whose calibration is known and plausible
 
+    def observation(self, images: Mapping[str, Array]) -> Observation:
+        """With the messages' decoded images."""
+        return Observation(images, self.context.motion.ego, self.context.command, self.rig)
+
 
 class FrameDecoder:
     """Decodes a frame's images side by side."""
 
-    def __init__(self, reader: SampleReader = read_samples) -> None:
-        self._reader = reader
-        self._pool = ThreadPoolExecutor(min(len(CAMERAS), os.cpu_count() or 1), "decode")
+    def __init__(self) -> None:
+        self._pool = image_pool()
 
     def observation(self, frame: Frame) -> Observation:
-        """Raises BadImageError for an image that turns out to be damaged."""
-        images = self._pool.map(self._decode, frame.messages, frame.messages.values())
-        context = frame.context
-        named = dict(zip(frame.messages, images, strict=True))
-        return Observation(named, context.motion.ego, context.command, frame.rig)
+        """Raises BadImageError."""
+        images = self._pool.map(decode_image, frame.messages, frame.messages.values())
+        return frame.observation(dict(zip(frame.messages, images, strict=True)))
 
-    def _decode(self, camera: str, message: ImageMessage) -> Array:
-        try:
-            if isinstance(message, VideoImage):
-                return message.rgb()
-            if is_compressed_image(message):
-                return decode_compressed(message)
-            return decode_raw(message, self._reader)
-        except DrivorError as error:
-            raise BadImageError(camera, str(error)) from None
+
+def image_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(len(CAMERAS), os.cpu_count() or 1), "decode")
+
+
+def decode_image(camera: str, message: ImageMessage, reader: SampleReader = read_samples) -> Array:
+    """Raises BadImageError for an image that turns out to be damaged."""
+    try:
+        if isinstance(message, VideoImage):
+            return message.rgb()
+        if is_compressed_image(message):
+            return decode_compressed(message)
+        return decode_raw(message, reader)
+    except DrivorError as error:
+        raise BadImageError(camera, str(error)) from None
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from drivor_ros.bags.drive import Drive
 from drivor_ros.bags.writer import mcap_writer
+from drivor_ros.control.pipeline import Arbiter
 from drivor_ros.core.files import atomic_path
 from drivor_ros.core.geometry import Array
-from drivor_ros.core.profiles import SUBSCORES
+from drivor_ros.core.profiles import SUBSCORES, Profile
 from drivor_ros.core.records import POSE_INTERVAL, SECOND
 from drivor_ros.core.rig import Rig
 from drivor_ros.core.text import spreadsheet_cell
@@ -21,8 +22,11 @@ from drivor_ros.messages.bag_types import BagTypes
 from drivor_ros.messages.cdr import Serialiser
 from drivor_ros.messages.markers import markers
 from drivor_ros.messages.topics import TOPICS
+from drivor_ros.replay.folder import PLANS, TABLE, VIDEO
+from drivor_ros.replay.journal import Entry
 from drivor_ros.replay.moments import HORIZONS, Moment
 from drivor_ros.replay.overlap import write_behind
+from drivor_ros.replay.report.series import Series
 from drivor_ros.viz.drawing import Drawing
 from drivor_ros.viz.overlay import SIZE, draw_overlay, ego_caption
 from drivor_ros.viz.pages.thumbnails import from_thumbnails
@@ -30,6 +34,35 @@ from drivor_ros.viz.video import video_writer
 
 Writer = Iterator[Callable[[Moment], None]]
 _VIDEO_STEP = 0.002  # seconds; frames that were recorded in a burst still need rising times
+
+
+class Exports:
+    """Judges each entry, and adds it to the three files and to the report's series."""
+
+    def __init__(
+        self,
+        folder: Path,
+        drive: Drive,
+        profile: Profile,
+        arbiter: Arbiter,
+        files: contextlib.ExitStack,
+    ) -> None:
+        """The files appear in `folder` when the stack closes."""
+        self.series, self.next_number = Series(), 0
+        self._profile, self._arbiter = profile, arbiter
+        rig, vehicle = arbiter.gate.model.rig, arbiter.gate.vehicle
+        self._writers = [
+            files.enter_context(drive_video_writer(folder / VIDEO, rig, vehicle)),
+            files.enter_context(table_writer(folder / TABLE)),
+            files.enter_context(plans_bag_writer(folder / PLANS, drive)),
+            self.series.add,
+        ]
+
+    def add(self, entry: Entry) -> None:
+        moment = Moment.of(entry, self._profile, self._arbiter)
+        for write in self._writers:
+            write(moment)
+        self.next_number = entry.number + 1
 
 
 @contextlib.contextmanager
@@ -80,15 +113,19 @@ def plans_bag_writer(path: Path, drive: Drive) -> Writer:
 @contextlib.contextmanager
 def drive_video_writer(path: Path, rig: Rig, vehicle: Vehicle) -> Writer:
     first, last = math.inf, -math.inf
-    with video_writer(path, SIZE) as encode, write_behind() as hand_over:
+    with (
+        video_writer(path, SIZE, quick=True) as encode,
+        write_behind() as to_encoder,
+        write_behind() as to_painter,
+    ):
 
         def draw(moment: Moment, seconds: float) -> None:
-            encode(_image(moment, rig, vehicle), seconds)
+            to_encoder(functools.partial(encode, _image(moment, rig, vehicle), seconds))
 
         def write(moment: Moment) -> None:
             nonlocal first, last
             first, last = min(first, moment.time), max(moment.time, last + _VIDEO_STEP)
-            hand_over(functools.partial(draw, moment, last - first))
+            to_painter(functools.partial(draw, moment, last - first))
 
         yield write
 

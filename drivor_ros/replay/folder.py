@@ -5,12 +5,15 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from drivor_ros.core.errors import DrivorError
-from drivor_ros.core.files import check_output, claim_folder, scratch_folder
+from drivor_ros.core.files import check_output, claim_folder
 from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.replay.journal import Journal, open_journal
-from drivor_ros.replay.keys import Keys
+
+if TYPE_CHECKING:  # reading a folder needs no torch
+    from drivor_ros.replay.keys import Keys
 
 REPORT, TABLE, PLANS, VIDEO = OUTPUTS = ("report.html", "plans.csv", "plans.mcap", "drive.mp4")
 JOURNAL = "journal.sqlite"
@@ -38,7 +41,7 @@ class ReplayFolder:
         written = json.loads(self.journal.note(_WRITTEN) or "{}")
         return [file for file in self.outputs() if written.get(file.name) != fingerprint(file)]
 
-    def use_for(self, keys: Keys) -> None:
+    def use_for(self, keys: "Keys") -> None:
         if not keys.fits(self.journal.note(_PLANNED_WITH)):
             self.journal.remove_from(0)
             self.journal.set_note(_FINISHED, None)
@@ -47,14 +50,11 @@ class ReplayFolder:
         self.journal.set_note(_PLANNED_WITH, keys.plans)
         self.journal.set_note(_RANKED_WITH, keys.outputs)
 
-    @contextlib.contextmanager
-    def writing(self, complete: bool) -> Iterator[Path]:
-        """Yields a folder to write the outputs into. They move here once all are written."""
-        with scratch_folder(self.path) as scratch:
-            yield scratch
-            written = {name: fingerprint(scratch / name) for name in OUTPUTS}
-            for name in OUTPUTS:
-                (scratch / name).replace(self.path / name)
+    def take_outputs(self, scratch: Path, complete: bool) -> None:
+        """Moves them here from the folder that they have all been written into."""
+        written = {name: fingerprint(scratch / name) for name in OUTPUTS}
+        for name in OUTPUTS:
+            (scratch / name).replace(self.path / name)
         self.journal.set_note(_WRITTEN, json.dumps(written))
         self.journal.set_note(_FINISHED, "yes" if complete else None)
 
@@ -73,7 +73,7 @@ def check_folder(bag: Path, out: Path, overwrite: bool, inputs: Sequence[Path]) 
 
 
 @contextlib.contextmanager
-def open_folder(out: Path, keys: Keys, overwrite: bool) -> Iterator[ReplayFolder]:
+def open_folder(out: Path, keys: "Keys", overwrite: bool) -> Iterator[ReplayFolder]:
     """`out` itself or, if that holds other results, a folder in it that replaces them at last."""
     with claim_folder(out):
         with open_journal(out / JOURNAL) as journal:
@@ -98,7 +98,7 @@ def _holds_results(folder: ReplayFolder) -> bool:
     return bool(len(folder.journal) or folder.outputs())
 
 
-def _refuse_to_replace(folder: ReplayFolder, keys: Keys) -> None:
+def _refuse_to_replace(folder: ReplayFolder, keys: "Keys") -> None:
     if not _holds_results(folder):
         return
     if not keys.fits(folder.journal.note(_PLANNED_WITH)):
@@ -116,7 +116,7 @@ def _refuse_to_replace(folder: ReplayFolder, keys: Keys) -> None:
             check_output(file, overwrite=False)
 
 
-def _needs_new_plans(folder: ReplayFolder, keys: Keys) -> bool:
+def _needs_new_plans(folder: ReplayFolder, keys: "Keys") -> bool:
     """With --overwrite: the plans are others, or the very same replay is asked for again."""
     journal = folder.journal
     repeated = journal.note(_FINISHED) and journal.note(_RANKED_WITH) == keys.outputs

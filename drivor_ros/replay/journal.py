@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -53,17 +54,26 @@ class Entry:
 
 
 class Journal:
+    """One thread may `get` entries while another changes them."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._committed = database, time.monotonic()
+        self._reading = threading.Lock()  # sqlite3 shares one statement among the threads
 
     def __len__(self) -> int:
         return self._database.execute("SELECT count(*) FROM entries").fetchone()[0]
 
     def __iter__(self) -> Iterator[Entry]:
-        return map(_entry, self._database.execute("SELECT * FROM entries ORDER BY number"))
+        return self.entries_from(0)
+
+    def entries_from(self, number: int) -> Iterator[Entry]:
+        query = "SELECT * FROM entries WHERE number >= ? ORDER BY number"
+        return map(_entry, self._database.execute(query, [number]))
 
     def get(self, number: int) -> Entry | None:
-        row = self._database.execute("SELECT * FROM entries WHERE number = ?", [number]).fetchone()
+        with self._reading:
+            query = "SELECT * FROM entries WHERE number = ?"
+            row = self._database.execute(query, [number]).fetchone()
         return _entry(row) if row else None
 
     def add(self, entry: Entry) -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivor_ros.control.decision import Decision, decide
+from drivor_ros.control.decision import Decision
 from drivor_ros.control.gate import Gate, Verdict
+from drivor_ros.control.pipeline import Arbiter
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile
 from drivor_ros.core.records import POSE_INTERVAL
@@ -20,6 +21,11 @@ HORIZON_POSES = [round(horizon / POSE_INTERVAL) - 1 for horizon in HORIZONS]
 class Moment:
     entry: Entry
     verdict: Verdict
+
+    @classmethod
+    def of(cls, entry: Entry, profile: Profile, arbiter: Arbiter) -> "Moment":
+        """A bag does not tell how long a vehicle would take to plan, so no plan counts as old."""
+        return cls(entry, arbiter.judge(entry.context, entry.plan(profile), entry.findings))
 
     @property
     def decision(self) -> Decision:
@@ -43,8 +49,5 @@ class Moment:
 def moments(
     entries: Iterable[Entry], profile: Profile, hysteresis: float, gate: Gate
 ) -> Iterator[Moment]:
-    """A bag does not tell how long a vehicle would take to plan, so no plan counts as old."""
-    decision = None
-    for entry in entries:
-        decision = decide(entry.context, entry.plan(profile), decision, hysteresis)
-        yield Moment(entry, gate.judge(decision, entry.findings))
+    arbiter = Arbiter(gate, hysteresis)
+    return (Moment.of(entry, profile, arbiter) for entry in entries)

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drivor_ros.bags.drive import Drive
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.rig import Rig
-from drivor_ros.planning import Planner
 from drivor_ros.replay.moments import Moment
 from drivor_ros.viz.overlay import TILE, ego_caption, on_road
 from drivor_ros.viz.pages.page import packed, packed_points, rounded
 from drivor_ros.viz.pages.thumbnails import for_page
+
+if TYPE_CHECKING:  # showing a stored replay needs no torch
+    from drivor_ros.bags.drive import Drive
+    from drivor_ros.planning import Planner
 
 # A page holds every moment of its own whole, so a long drive gives it every nth frame.
 MAX_MOMENTS = 1500
@@ -25,7 +27,9 @@ PEAKS = {"count": PEAK_COUNT, "apart": PEAKS_APART}
 _CENTIMETRE, _QUARTER_PIXEL = 0.01, 0.25
 
 
-def heading(drive: Drive, planner: Planner, profile: str, notices: Iterable[str]) -> dict[str, Any]:
+def heading(
+    drive: "Drive", planner: "Planner", profile: str, notices: Iterable[str]
+) -> dict[str, Any]:
     settings = drive.settings
     parts = [f"{settings.checkpoint} ({planner.description})", f"profile {profile}"]
     if settings.refine:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,22 +12,22 @@ from rich.progress import Progress
 from drivor_ros.bags.dependencies import input_files
 from drivor_ros.bags.drive import Drive
 from drivor_ros.control.gate import Gate
+from drivor_ros.control.pipeline import Arbiter
+from drivor_ros.core.files import scratch_folder
 from drivor_ros.core.text import printable
 from drivor_ros.replay.bag_setup import BagSetup
-from drivor_ros.replay.exports import drive_video_writer, plans_bag_writer, table_writer
+from drivor_ros.replay.exports import Exports
 from drivor_ros.replay.folder import (
     JOURNAL,
-    PLANS,
     REPORT,
-    TABLE,
-    VIDEO,
     ReplayFolder,
     check_folder,
     open_folder,
 )
-from drivor_ros.replay.journal import Journal
+from drivor_ros.replay.journal import Entry, Journal
 from drivor_ros.replay.keys import Keys
 from drivor_ros.replay.moments import HORIZONS
+from drivor_ros.replay.overlap import write_behind
 from drivor_ros.replay.page_data import heading
 from drivor_ros.replay.planning_pass import PlanningPass
 from drivor_ros.replay.replayed import Replayed
@@ -65,55 +65,65 @@ def _replay(drive: Drive, setup: BagSetup, folder: ReplayFolder, show_progress: 
     if len(journal):
         _say(f"Keeping the {len(journal)} plans in {folder.path / JOURNAL}")
     planning, started = PlanningPass(drive, setup, journal), time.monotonic()
-    with Progress(transient=True, disable=not show_progress) as progress:
-        complete = _plan(planning, drive, setup, progress)
-        if not len(journal):
-            raise drive.nothing_found() if complete else KeyboardInterrupt
-        if not complete and not planning.planned and folder.outputs():
-            raise KeyboardInterrupt  # there is nothing new, so the old outputs stay
-        with folder.writing(complete) as scratch:
-            series = _write(scratch, drive, setup, journal, complete, progress)
-    _summarise(drive, series, planning, time.monotonic() - started)
+    gate = Gate(setup.planner.config, setup.settings.vehicle)
+    with scratch_folder(folder.path) as scratch:
+        with contextlib.ExitStack() as stack:
+            progress = stack.enter_context(Progress(transient=True, disable=not show_progress))
+            arbiter = Arbiter(gate, setup.settings.hysteresis)
+            exports = Exports(scratch, drive, setup.profile, arbiter, stack)
+            start, end = setup.stretch.start, min(setup.stretch.end, drive.bag.duration)
+            task = progress.add_task("Replaying", total=end - start)
+
+            def export(entry: Entry) -> None:
+                exports.add(entry)
+                progress.update(task, completed=entry.context.arrival - start)
+
+            complete = _plan(planning, journal, export)
+            if not len(journal):
+                raise drive.nothing_found() if complete else KeyboardInterrupt
+            if not complete and not planning.planned and folder.outputs():
+                raise KeyboardInterrupt  # there is nothing new, so the old outputs stay
+            for entry in journal.entries_from(exports.next_number):  # an earlier run got further
+                export(entry)
+        _report(scratch / REPORT, drive, setup, journal, gate, exports.series, complete)
+        folder.take_outputs(scratch, complete)
+    _summarise(drive, exports.series, planning, time.monotonic() - started)
     return complete
 
 
-def _plan(planning: PlanningPass, drive: Drive, setup: BagSetup, progress: Progress) -> bool:
-    """Whether it came to the end."""
-    start, end = setup.stretch.start, min(setup.stretch.end, drive.bag.duration)
-    task = progress.add_task("Planning", total=end - start)
-    try:
-        planning.run(lambda time: progress.update(task, completed=time - start))
-    except KeyboardInterrupt:
-        return False
+def _plan(planning: PlanningPass, journal: Journal, export: Callable[[Entry], None]) -> bool:
+    """Whether it came to the end. Ctrl-C reaches only this thread, so it cuts no write short."""
+
+    def on_stored(number: int) -> None:
+        # As it was stored, so that a resumed run writes the very same files.
+        if entry := journal.get(number):
+            export(entry)
+
+    with write_behind() as behind:
+        try:
+            planning.run(behind, on_stored)
+        except KeyboardInterrupt:
+            return False
     return True
 
 
-def _write(
-    out: Path, drive: Drive, setup: BagSetup, journal: Journal, complete: bool, progress: Progress
-) -> Series:
+def _report(
+    path: Path,
+    drive: Drive,
+    setup: BagSetup,
+    journal: Journal,
+    gate: Gate,
+    series: Series,
+    complete: bool,
+) -> None:
     journal.commit()
-    gate = Gate(setup.planner.config, setup.settings.vehicle)
+    for entry in journal:
+        drive.health.add([*entry.context.findings, *entry.findings], entry.context.arrival)
     head = heading(drive, setup.planner, setup.profile.name, _notices(drive, complete))
     recorded = (drive.bag.start, drive.bag.end)
     replayed = Replayed(journal, gate, setup.profile, asdict(setup.settings), recorded, head)
-    series, rig = Series(), setup.planner.config.rig
-    with contextlib.ExitStack() as stack:
-        writers = [
-            stack.enter_context(drive_video_writer(out / VIDEO, rig, gate.vehicle)),
-            stack.enter_context(table_writer(out / TABLE)),
-            stack.enter_context(plans_bag_writer(out / PLANS, drive)),
-            series.add,
-        ]
-        task = progress.add_task("Writing", total=len(journal))
-        for moment in replayed.moments():
-            entry = moment.entry
-            drive.health.add([*entry.context.findings, *entry.findings], moment.time)
-            for write in writers:
-                write(moment)
-            progress.advance(task)
-    write_report(out / REPORT, replayed, drive, series, setup.profiles)
+    write_report(path, replayed, drive, series, setup.profiles)
     replayed.save()
-    return series
 
 
 def _notices(drive: Drive, complete: bool) -> list[str]:

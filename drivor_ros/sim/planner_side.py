@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from drivor_ros.control.decision import Decision, decide
 from drivor_ros.control.gate import Gate, Verdict
+from drivor_ros.control.pipeline import Arbiter, checked
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import SUBSCORES, find_profile
 from drivor_ros.core.records import SECOND, Plan
@@ -37,9 +37,9 @@ class PlannerSide:
         self._model = policy if isinstance(policy, ModelPolicy) else None
         self._looks = looks or self._model is not None
         config = self._model.planner.config if self._model else ModelConfig()
-        self._gate = Gate(config, settings.vehicle, settings.max_plan_age)
+        gate = Gate(config, settings.vehicle, settings.max_plan_age)
+        self._arbiter = Arbiter(gate, settings.hysteresis)
         self._health, self._decoder = ImageHealth(config.rig), FrameDecoder()
-        self._previous: Decision | None = None
 
         cameras = self._model.cameras if self._model else _spare_cameras()
         self._sensors = SensorMessages(_types(), cameras)
@@ -81,17 +81,15 @@ class PlannerSide:
 
     def _plan_frame(self, frame: Frame, delay: float) -> Verdict:
         context, observation = frame.context, self._decoder.observation(frame)
-        findings = self._health.check(context, observation)
-        plan = self._model.plan(observation) if self._model else self._policy(self._episode)
-        self._health.follow_up(context, observation)
-        return self._judge(context, as_plan(plan), findings, delay)
+        with checked(self._health, context, observation) as findings:
+            plan = self._model.plan(observation) if self._model else self._policy(self._episode)
+            return self._judge(context, as_plan(plan), findings, delay)
 
     def _judge(
         self, context: Context, plan: Plan, findings: list[Finding], delay: float
     ) -> Verdict:
-        self._previous = decide(context, plan, self._previous, self._settings.hysteresis)
         waited = (stamp_at(self._episode.time) - context.stamp) / SECOND
-        return self._gate.judge(self._previous, findings, max(delay, waited))
+        return self._arbiter.judge(context, plan, findings, max(delay, waited))
 
 
 def true_context(episode: Episode) -> Context:

@@ -22,6 +22,7 @@ from drivor_ros.planning import Planner
 from drivor_ros.replay.bag_setup import BagSetup
 from drivor_ros.replay.folder import JOURNAL, OUTPUTS
 from drivor_ros.replay.journal import open_journal, read_journal
+from drivor_ros.replay.overlap import write_behind
 from drivor_ros.replay.planning_pass import PlanningPass
 
 
@@ -204,6 +205,19 @@ def test_an_interrupted_run_keeps_what_it_has_and_resumes(replay, out, fail_once
 
 
 @pytest.mark.slow
+def test_an_interrupt_loses_no_plan_that_an_earlier_run_made(replay, out, fail_once):
+    replay("--end", 2)
+    whole = table(out)
+    with open_journal(out / JOURNAL) as journal:
+        journal.remove(1)
+        journal.remove(2)
+    (out / "drive.mp4").unlink()
+    fail_once(KeyboardInterrupt, nth=2)
+    assert replay("--end", 2) == 130
+    assert [row["time"] for row in table(out)] == [row["time"] for row in whole[:2] + whole[3:]]
+
+
+@pytest.mark.slow
 def test_nothing_is_overwritten_unasked(replay, bag, out):
     out.mkdir()
     (out / "plans.csv").write_text("mine")
@@ -311,7 +325,8 @@ def test_planning_keeps_no_frame_in_memory(tiny_checkpoint, tmp_path):
     with setup.open(bag) as drive, open_journal(tmp_path / JOURNAL) as journal:
         planning = PlanningPass(drive, setup, journal)
         tracemalloc.start()
-        planning.run(lambda _: held.append(tracemalloc.get_traced_memory()[0]))
+        with write_behind() as behind:
+            planning.run(behind, lambda _: held.append(tracemalloc.get_traced_memory()[0]))
         tracemalloc.stop()
     one_frame = 4 * 192 * 108 * 3
     assert min(held[40:]) - max(held[10:20]) < one_frame

@@ -56,7 +56,9 @@ def decode_compressed(message: CompressedImage) -> Array:
     # OpenCV decodes to BGR, so a publisher that compressed RGB with it gets RGB back.
     # That is how image_transport reads `...; jpeg compressed rgb8`.
     swapped = re.search(r"compressed\s+rgb", message.format.lower())
-    return to_rgb(samples, "rgb8" if swapped else "bgr8")
+    if not swapped:
+        cv2.cvtColor(samples, cv2.COLOR_BGR2RGB, samples)  # in place: new memory costs more
+    return to_rgb(samples, "rgb8")
 
 
 def _jpeg_is_whole(data: bytes) -> bool:

@@ -13,8 +13,8 @@ from rich.table import Table
 
 from drivor_ros.bags.dependencies import input_files
 from drivor_ros.bags.drive import Drive, Stretch
-from drivor_ros.control.decision import decide
 from drivor_ros.control.gate import Gate, Verdict, first_fault
+from drivor_ros.control.pipeline import Arbiter, checked
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import Inputs, claim_output
 from drivor_ros.core.geometry import Array
@@ -77,13 +77,14 @@ def _explain(
     count = 1 if one_frame else _count(drive, setup.stretch)
     planner, metrics = setup.planner, []
     views: list[dict[str, Any]] = []
-    rig, gate = planner.config.rig, Gate(planner.config, setup.settings.vehicle)
+    rig, arbiter = planner.config.rig, Arbiter(Gate(planner.config, setup.settings.vehicle))
     frames, health = itertools.islice(drive.frames(setup.stretch, rig), count), ImageHealth(rig)
     for frame in track(frames, "Explaining", count, console=Console(stderr=True), transient=True):
         if observation := drive.decode(frame):
-            inside = look_inside(planner, observation, setup.profile, setup.settings.refine)
-            context, plan = frame.context, inside.plan
-            findings = list(health.check(context, observation))
+            context = frame.context
+            with checked(health, context, observation) as findings:
+                inside = look_inside(planner, observation, setup.profile, setup.settings.refine)
+            plan = inside.plan
             drive.health.add([*context.findings, *findings], context.arrival)
             entry = Entry(
                 number=len(views),
@@ -96,7 +97,7 @@ def _explain(
                 findings=findings,
                 refined=plan.refined,
             )
-            moment = Moment(entry, gate.judge(decide(context, plan), findings))
+            moment = Moment.of(entry, setup.profile, arbiter)
             metrics.append(_metrics(moment.verdict, inside))
             views.append(_views(moment, inside, rig))
     if not metrics:

@@ -17,5 +17,5 @@ def _start(node: Node) -> Callable[[], object]:
     # torch takes seconds to import, and Ctrl-C must already work.
     from drivor_ros.ros.planner.node import PlannerNode
 
-    worker = PlannerNode(node).worker
-    return lambda: worker.stop(_PATIENCE)
+    planner_node = PlannerNode(node)
+    return lambda: planner_node.stop(_PATIENCE)

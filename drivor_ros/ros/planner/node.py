@@ -7,11 +7,11 @@ import time
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from drivor_ros.control.decision import decide
 from drivor_ros.control.gate import Gate, Verdict
+from drivor_ros.control.pipeline import Arbiter
 from drivor_ros.core.records import SECOND
 from drivor_ros.inputs.findings import Finding, Level
-from drivor_ros.inputs.frame import Context, FrameDecoder
+from drivor_ros.inputs.frame import Context
 from drivor_ros.inputs.intake import Intake
 from drivor_ros.planning import Planner
 from drivor_ros.ros.checks import silent_clock
@@ -61,15 +61,24 @@ class PlannerNode:
         )
         search = Search(self._profile, settings.refine)
         woken = node.create_guard_condition(self._on_worker)
-        self.worker = Worker(load, FrameDecoder(reader), search, woken.trigger)
+        self.worker = Worker(
+            load, reader, search, woken.trigger, self._publishers.overlay.is_wanted
+        )
         # Steady time: the watchdog must run when simulated time does not.
         node.create_timer(
             _WATCHDOG_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
 
+    def stop(self, timeout: float) -> None:
+        self.worker.stop(timeout)
+        self._publishers.overlay.stop()
+
     def _on_message(self, name: str, message: RosMessage, now: float) -> None:
         intake, timeline = self._intake, self._intake.timeline
-        for frame in intake.add(name, message, now):
+        frames = intake.add(name, message, now)
+        if name in intake.settings.cameras and (arrivals := intake.streams[name].run):
+            self.worker.expect(name, arrivals[-1].message)  # of a video, the decoded frame
+        for frame in frames:
             self.worker.put(frame)
         if intake.timeline != timeline:
             self._publishers.clear_markers()
@@ -96,18 +105,16 @@ class PlannerNode:
 
     def _publish(self, result: Result) -> None:
         settings, context = self._intake.settings, result.context
-        previous = self._verdict.decision if self._verdict else None
-        decision = decide(
-            context, result.plan.reranked(self._profile), previous, settings.hysteresis
-        )
-        self._publishers.trajectory(decision)
-
         assert self.worker.planner
         gate = Gate(self.worker.planner.config, settings.vehicle, settings.max_plan_age)
+        arbiter = Arbiter(
+            gate, settings.hysteresis, self._verdict.decision if self._verdict else None
+        )
+        plan = result.plan.reranked(self._profile)
         findings = [*result.findings, *self._rivals, *self._clock_findings(context)]
         self._last_age = self._age_of(context)
         self._verdict = verdict = self._publishers.for_controllers(
-            gate.judge(decision, findings, self._last_age),
+            arbiter.judge(context, plan, findings, self._last_age, self._publishers.trajectory),
             aged=lambda verdict: gate.aged(verdict, self._age_of(context)),
         )
         if not verdict.passed:

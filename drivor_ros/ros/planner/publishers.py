@@ -11,15 +11,14 @@ from drivor_ros.control.gate import Verdict
 from drivor_ros.core.rig import Rig
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.findings import Finding, Level
-from drivor_ros.messages import autoware, plan_messages, sensors
+from drivor_ros.messages import autoware, plan_messages
 from drivor_ros.messages.cdr import Serialiser
 from drivor_ros.messages.markers import markers, no_markers
 from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.checks import rival_publisher
 from drivor_ros.ros.message_types import RosTypes, message_class
+from drivor_ros.ros.planner.overlay import OverlayPublisher
 from drivor_ros.ros.planner.worker import Result
-from drivor_ros.viz.drawing import Drawing
-from drivor_ros.viz.overlay import as_images, draw_overlay, ego_caption
 
 _DEPTHS = {"candidate_paths": 65, "overlay": 1}  # 64 candidates, and a refined one
 
@@ -38,6 +37,7 @@ class Publishers:
             name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTHS.get(name, 10))
             for name, kind in (TOPICS | (autoware.TOPICS if settings.autoware else {})).items()
         }
+        self.overlay = OverlayPublisher(self._publishers["overlay"], self._serialiser, settings)
 
     def for_controllers(self, verdict: Verdict, aged: Callable[[Verdict], Verdict]) -> Verdict:
         """Returns the verdict that held in the end: `aged` renews it before each message goes."""
@@ -69,18 +69,11 @@ class Publishers:
         if publisher := self._heard("candidate_paths"):
             for path in plan_messages.candidate_paths(serialiser, decision):
                 publisher.publish(path)
-        if publisher := self._heard("overlay"):
-            publisher.publish(self._overlay(verdict, result, rig))
+        if self.overlay.is_wanted():
+            self.overlay.show(verdict, result, rig)
 
     def clear_markers(self) -> None:
         self._publishers["markers"].publish(no_markers(self._serialiser, self._settings))
-
-    def _overlay(self, verdict: Verdict, result: Result, rig: Rig) -> bytes:
-        context = verdict.decision.context
-        caption = ego_caption(context.motion.ego, context.command)
-        images = as_images(result.images, self._settings.cameras)
-        image = draw_overlay(images, rig, Drawing.of(verdict), self._settings.vehicle, caption)
-        return sensors.image(self._serialiser, context.stamp, self._settings.vehicle_frame, image)
 
     def _heard(self, name: str) -> Publisher | None:
         """The topic's publisher, if it has one and somebody listens."""

@@ -6,17 +6,23 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from drivor_ros.control.pipeline import checked
 from drivor_ros.core.errors import DrivorError
+from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile
 from drivor_ros.core.records import Plan
 from drivor_ros.inputs.findings import Finding, Level
-from drivor_ros.inputs.frame import BadImageError, Context, Frame, FrameDecoder
+from drivor_ros.inputs.frame import BadImageError, Context, Frame, ImageMessage
 from drivor_ros.inputs.health.images import ImageHealth
+from drivor_ros.inputs.images.raw import SampleReader
+from drivor_ros.inputs.preparation import FramePreparer
 from drivor_ros.planning import Planner
+from drivor_ros.viz.overlay import as_images
 
 MAX_FAILURES_IN_A_ROW = 10
 
@@ -35,20 +41,22 @@ class Search:
 class Result:
     context: Context
     plan: Plan
-    images: Tensor  # what the network saw
+    # What the network saw, in the host's memory a moment after the plan; None if nobody looks.
+    images: Future[dict[str, Array] | None]
     planning_time: float
     findings: list[Finding]  # those that took the decoded images to find
 
 
 class Worker:
-    """Other threads call `put`, `search_for` and `stop`, and read the public attributes."""
+    """Other threads call the public methods, and read the public attributes."""
 
     def __init__(
         self,
         load: Callable[[], Planner],
-        decoder: FrameDecoder,
+        reader: SampleReader,
         search: Search,
         wake: Callable[[], None],
+        images_wanted: Callable[[], bool],
     ) -> None:
         """`wake` is called, on the worker's thread, whenever there is something new to read."""
         self.planner: Planner | None = None
@@ -57,7 +65,9 @@ class Worker:
         self.bad_images: deque[BadImageError] = deque(maxlen=100)
         self.fatal: Exception | None = None
         self.planned = self.overtaken = self.failed = 0
-        self._load, self._decoder, self._wake = load, decoder, wake
+        self._load, self._reader, self._wake = load, reader, wake
+        self._images_wanted = images_wanted
+        self._expected: dict[str, ImageMessage] = {}  # each camera's newest, if it is in no frame
         self._next: Frame | None = None
         self._search, self._search_again = search, False
         self._stopping = False
@@ -65,10 +75,22 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="planner", daemon=True)
         self._thread.start()
 
+    def expect(self, camera: str, message: ImageMessage) -> None:
+        """An idle worker decodes the image at once, so that its frame waits only for the last."""
+        with self._changed:
+            self._expected[camera] = message
+            self._changed.notify()
+
     def put(self, frame: Frame) -> None:
         with self._changed:
-            self.overtaken += self._next is not None
+            if self._next:
+                self.overtaken += 1
             self._next = frame
+            self._expected = {
+                camera: message
+                for camera, message in self._expected.items()
+                if message is not frame.messages[camera]
+            }
             self._changed.notify()
 
     def search_for(self, search: Search) -> None:
@@ -86,11 +108,14 @@ class Worker:
             self._changed.notify()
         self._thread.join(timeout)
 
-    def _jobs(self) -> Iterator[tuple[Frame | None, Search]]:
+    def _jobs(self, preparer: FramePreparer) -> Iterator[tuple[Frame | None, Search]]:
         """Without a frame, the job is to search the latest plan again."""
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._next or self._search_again or self._stopping)
+                while not (self._next or self._search_again or self._stopping):
+                    while self._expected:
+                        preparer.expect(*self._expected.popitem())
+                    self._changed.wait()
                 if self._stopping:
                     return
                 job = self._next, self._search
@@ -115,10 +140,11 @@ class Worker:
 
     def _plan_frames(self, planner: Planner) -> None:
         health, failures_in_a_row = ImageHealth(planner.config.rig), 0
-        for frame, search in self._jobs():
+        preparer = FramePreparer(planner, self._reader)
+        for frame, search in self._jobs(preparer):
             try:
                 if frame:
-                    self._plan(planner, frame, search, health)
+                    self._plan(planner, preparer, frame, search, health)
                 elif self.result:
                     plan = planner.refine(self.result.plan, search.profile, search.rounds)
                     self.result = replace(self.result, plan=plan)
@@ -127,23 +153,40 @@ class Worker:
                 self.bad_images.append(error)
             except Exception as error:
                 self.failed += 1
-                failures_in_a_row += not isinstance(error, DrivorError)
+                if not isinstance(error, DrivorError):
+                    failures_in_a_row += 1
                 if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
                     raise
                 failure = Finding("model", "failed", Level.ERROR, f"a plan failed: {error}")
-                if self.failed & (self.failed - 1) == 0:  # the 1st, 2nd, 4th, 8th...
+                if self.failed.bit_count() == 1:  # the 1st, 2nd, 4th, 8th...
                     log.error("%s (%d so far)", failure.message, self.failed)
                 self.failure = failure
             else:
                 failures_in_a_row, self.failure = 0, None
 
-    def _plan(self, planner: Planner, frame: Frame, search: Search, health: ImageHealth) -> None:
+    def _plan(
+        self,
+        planner: Planner,
+        preparer: FramePreparer,
+        frame: Frame,
+        search: Search,
+        health: ImageHealth,
+    ) -> None:
         started = time.monotonic()
-        observation = self._decoder.observation(frame)
-        findings = health.check(frame.context, observation)
-        images = planner.prepare(observation)
-        plan = planner.plan_prepared(images, observation, search.profile, search.rounds)
-        self.result = Result(frame.context, plan, images, time.monotonic() - started, findings)
-        self.planned += 1
-        self._announce()
-        health.follow_up(frame.context, observation)
+        observation, images = preparer.start(frame).result()
+        with checked(health, frame.context, observation) as findings:
+            plan = planner.plan_prepared(images, observation, search.profile, search.rounds)
+            result = Result(frame.context, plan, Future(), time.monotonic() - started, findings)
+            self.result = result
+            self.planned += 1
+            self._announce()
+            self._download(images, planner, result)
+
+    def _download(self, images: Tensor, planner: Planner, result: Result) -> None:
+        """Here, because on any other thread the copy would wait on the GPU behind the next plan."""
+        seen = None
+        try:
+            if planner.device.type == "cpu" or self._images_wanted():
+                seen = as_images(images, planner.cameras)
+        finally:
+            result.images.set_result(seen)
