@@ -21,8 +21,8 @@ from drivor_ros.core.records import Observation, Plan
 from drivor_ros.core.rig import MAX_PIXELS
 from drivor_ros.model.network import DrivoR
 from drivor_ros.planning import Planner
-from drivor_ros.planning.fidelity import Deviation, synthetic_observation
 from drivor_ros.planning.backends.choice import BACKENDS, choose_backend
+from drivor_ros.planning.fidelity import Deviation, synthetic_observation
 
 _SCENES = 16
 _WARM_UP_SECONDS = 0.5

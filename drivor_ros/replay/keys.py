@@ -9,7 +9,6 @@ from drivor_ros.bags.dependencies import frames_fingerprint
 from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.core.settings import Settings
 from drivor_ros.inputs.calibration.file import calibration_files
-from drivor_ros.model.checkpoint import network_fingerprint
 from drivor_ros.replay.bag_setup import BagSetup
 from drivor_ros.replay.journal import FORMAT_VERSION
 
@@ -27,7 +26,7 @@ class Keys:
         self.plans = fingerprint(
             frames_fingerprint(bag, settings),
             (setup.stretch, setup.follow_driver),
-            (network_fingerprint(setup.planner.network), settings.backend, settings.precision),
+            (setup.planner.fingerprint, settings.backend, settings.precision),
             search,
         )
         self.outputs = fingerprint(

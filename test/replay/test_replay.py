@@ -44,7 +44,12 @@ def out(tmp_path):
 
 @pytest.fixture
 def replay(drivor, bag, model, out):
-    return lambda *options, bags=(bag,): drivor("replay", *bags, *model, "--out", out, *options)
+    def run(*options, bags=(bag,)):
+        usual = dict(zip(model[::2], model[1::2], strict=True)) | {"--out": out}
+        left = [word for flag in usual if flag not in options for word in (flag, usual[flag])]
+        return drivor("replay", *bags, *left, *options)
+
+    return run
 
 
 def table(folder):

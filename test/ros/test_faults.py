@@ -3,13 +3,18 @@
 import sys
 from dataclasses import replace
 
+import numpy as np
 from car import BEST_EFFORT, INPUT_TOPICS, ROS_TYPES, Car, changing, losing
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from vehicle import acceleration, camera_info, route, transforms
 
 from drivor_ros.core.rig import NUPLAN_RIG
+from drivor_ros.inputs.roles import PATH
 from drivor_ros.inputs.stamps import stamp_of
+from drivor_ros.messages import sensors
+from drivor_ros.messages.cdr import Serialiser
 from drivor_ros.ros.fast_dds import fast_dds_profile
+from drivor_ros.ros.message_types import message_class
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -96,6 +101,31 @@ def test_route_acceleration_and_late_calibration(start_planner, probe):
     assert car.next_plan().withheld_reason.startswith("left:")
 
 
+# The node, which says whenever rclpy makes an object of a pose.
+NAMES_EACH_POSE = """
+from geometry_msgs.msg import PoseStamped
+from drivor_ros.ros.planner.main import main
+make = PoseStamped.__init__
+PoseStamped.__init__ = lambda *arguments: print("made a pose", flush=True) or make(*arguments)
+main()
+"""
+
+
+def test_a_route_of_100000_poses_is_followed_without_an_object_for_each(start_planner, probe):
+    poses = np.zeros((100_000, 3))
+    poses[:, 0] = np.minimum(0.1 * np.arange(len(poses)) - 10, 8)
+    poses[180:, 1] = 0.1 * np.arange(len(poses) - 180)
+    node = start_planner(program=[sys.executable, "-c", NAMES_EACH_POSE])
+    car = Car(probe, speed=0.1)
+    car.connect()
+    publisher = probe.node.create_publisher(message_class(PATH), "route", 1)
+    probe.spin_until(publisher.get_subscription_count)
+    publisher.publish(sensors.route(Serialiser(ROS_TYPES), 0, "odom", poses))
+    car.run_until(lambda: car.next_plan().command_source == "route")
+    assert car.plans[-1].command == "left"
+    assert "made a pose" not in node.log
+
+
 def test_forced_reliability_names_the_clash(start_planner, probe):
     start_planner(reliability="reliable")
     car = Car(probe, qos={"left": BEST_EFFORT})
@@ -170,6 +200,7 @@ def test_the_node_exits_after_ten_failed_plans_in_a_row(start_planner, probe):
 # Best effort, so nothing is sent again; in lock step, so that a busy machine loses nothing.
 CAMERAS_1080P = """
 import sys
+import numpy as np
 import rclpy
 from car import BEST_EFFORT, Car
 from ros_fixtures import Probe
