@@ -18,19 +18,19 @@ data:
     episodes: 560
     relabel:
       - {step: 1000, episodes: 140, driver: careless}
-      - {step: 4800, episodes: 105}
-      - {step: 6600, episodes: 90}
+      - {step: 4000, episodes: 105}
+      - {step: 5400, episodes: 90}
 validation:
   simulator: {first_seed: 1000, episodes: 12}
 
-steps: 8500
+steps: 7000
 batch: 48
 device_batch: 24
 precision: bf16
 optimiser: soap
 rate: 3.0e-3
 weight_decay: 0.05
-warm_up: 0.012
+warm_up: 0.0146
 cool_down: 0.6
 grid_mask: 0.0
 dropout: false
