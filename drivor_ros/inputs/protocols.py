@@ -122,6 +122,7 @@ class Candidates(Stamped, Protocol):
     passed: bool
     velocity: Vector
     acceleration: Vector
+    profile: str
     planning_time: float
     age: float
 

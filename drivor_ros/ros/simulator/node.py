@@ -20,6 +20,7 @@ from std_msgs.msg import String
 from drivor_ros.analysis.closed_loop import DriveResult
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.records import SECOND
+from drivor_ros.inputs.stamps import stamp_of
 from drivor_ros.ros.message_types import RosTypes, message_class
 from drivor_ros.ros.simulator.parameters import declare_settings
 from drivor_ros.sim.cameras import Cameras
@@ -78,6 +79,8 @@ class Simulator:
         log.info("Seed %d: %s. Waiting for %s", seed, situations, self._plans.topic_name)
 
     def _on_plan(self, message: Path) -> None:
+        if FIRST_STAMP <= stamp_of(message) < self._began:
+            return  # it was planned in the town before
         try:
             path = TimedPath.read(message, self._episode.pose)
             if path.stamp > self._now:
@@ -174,7 +177,7 @@ class Simulator:
             self._results.wait_for_all_acked(Duration(seconds=1))
             signal.raise_signal(signal.SIGINT)
         else:
-            self._begin(drive.seed + 1)
+            self._begin(drive.seed if self._settings.repeat else drive.seed + 1)
 
     def _has_readers(self, topic: str) -> int:
         return int(self._publishers[topic].get_subscription_count())

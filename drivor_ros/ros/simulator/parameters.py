@@ -19,6 +19,7 @@ class SimulatorSettings(DeclaredSettings):
     )
     junctions: int = setting(JUNCTIONS, "On each route", bounds=(0, MAX_JUNCTIONS))
     episodes: int = setting(0, "Exit after this many drives; 0 never does", bounds=(0, 2**53))
+    repeat: bool = setting(False, "Drive the same seed again, and not the next one")
     drive_by: str = setting(
         "path", "drivor/trajectory, or follower/cmd_vel", choices=("path", "commands")
     )

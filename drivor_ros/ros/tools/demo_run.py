@@ -1,4 +1,4 @@
-"""Runs the demo's processes, switches the profile part-way, and films the planner's overlay."""
+"""Runs the demo's processes, shows two profiles at work, and films the planner's overlay."""
 
 import contextlib
 import json
@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -17,8 +17,6 @@ from std_msgs.msg import String
 from drivor_ros.control.follower_settings import FollowerSettings
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import claim_output
-from drivor_ros.core.geometry import Array
-from drivor_ros.core.records import SECOND
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.settings_file import PLANNER
 from drivor_ros.inputs.images.raw import decode_raw
@@ -28,12 +26,12 @@ from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.bringup.processes import FOLLOWER, SIMULATOR, choose_processes
 from drivor_ros.ros.bringup.request import Process
 from drivor_ros.ros.message_types import message_class
+from drivor_ros.ros.tools.demo_film import Film, StackedFilm
 from drivor_ros.ros.tools.profile_comparison import ProfileComparison
 from drivor_ros.ros.tools.set_profile import request_profile
-from drivor_ros.viz.video import video_writer
 
-SECOND_PROFILE = "safe"
-_SWITCH_AFTER = 20.0  # seconds of driving
+_FIRST_DRIVE, _SECOND_DRIVE = "safe", "aggressive"  # their profiles, in the simulator
+_RECORDING_SWITCHES_TO = "safe"
 _ISOLATION = ("ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY")
 
 
@@ -45,12 +43,12 @@ class Demo:
             raise DrivorError(f"{source} does not exist")
         processes = _demo_processes(parameters, seed, is_simulated=not source)
         self._node, self._video, self._recording = node, video, source
-        self._comparison, self._film = ProfileComparison(), contextlib.ExitStack()
-        self._film.enter_context(claim_output(video, overwrite=False))
-        self._write: Callable[[Array, float], None] | None = None
-        self._first_stamp, self._last_frame = 0, -1.0
-        self._switched, self._idle_at = False, 0.0
-        self._ending = ""
+        self._comparison, self._claim = ProfileComparison(), contextlib.ExitStack()
+        self._claim.enter_context(claim_output(video, overwrite=False))
+        self._film = Film(video) if source else StackedFilm(video)
+        self._filmed, self._idle_at = False, 0.0
+        self._endings: list[str] = []
+        self._profile = ""  # of the newest plan
 
         # The simulator waits for the first plan; a recording is started once the model is loaded.
         self._running = {name: _run(process) for name, process in processes.items()}
@@ -75,9 +73,10 @@ class Demo:
             process.send_signal(signal.SIGINT)
         for process in self._running.values():
             process.wait()
-        self._film.close()
-        if self._write:
-            print(f"\n{self._ending}{self._comparison.table()}\n\nVideo: {self._video}")
+        with self._claim:
+            self._film.close()
+        if self._filmed:
+            print("", *self._endings, self._comparison.table(), f"\nVideo: {self._video}", sep="\n")
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         ready = any(item.key == "path" and item.value for s in message.status for item in s.values)
@@ -87,24 +86,24 @@ class Demo:
 
     def _on_plan(self, message: Candidates) -> None:
         self._comparison.add(message)
+        self._profile = message.profile
         self._idle_at = time.monotonic() + 1.5 * message.planning_time + 1
 
     def _on_overlay(self, message: Image) -> None:
-        if self._write is None:
-            self._write = self._film.enter_context(
-                video_writer(self._video, (message.width, message.height))
-            )
-            self._first_stamp = stamp_of(message)
-        seconds = (stamp_of(message) - self._first_stamp) / SECOND
-        # A re-ranked plan has the stamp of the one before it.
-        self._last_frame = max(seconds, self._last_frame + 0.05)
-        self._write(decode_raw(message), self._last_frame)
-        if not self._switched and (self._recording or seconds >= _SWITCH_AFTER):
-            self._switched = True
-            request_profile(self._node, SECOND_PROFILE)
+        self._film.add(decode_raw(message), stamp_of(message))
+        if self._recording and not self._filmed:
+            request_profile(self._node, _RECORDING_SWITCHES_TO)
+        self._filmed = True
 
     def _on_result(self, message: String) -> None:
-        self._ending = f"The drive ended: {json.loads(message.data)['outcome']}.\n"
+        drive = json.loads(message.data)
+        self._endings.append(
+            f"Under {self._profile} the drive ended after {drive['seconds']:.0f} s: "
+            f"{drive['outcome']}."
+        )
+        if len(self._endings) == 1 and isinstance(self._film, StackedFilm):
+            self._film.next_drive()
+            request_profile(self._node, _SECOND_DRIVE)
 
     def _watch(self) -> None:
         nodes = [self._running[name] for name in (PLANNER, FOLLOWER) if name in self._running]
@@ -114,7 +113,7 @@ class Demo:
             # The full-size model on a CPU may still be at its first plan.
             self._idle_at = self._idle_at or time.monotonic() + 60
             if time.monotonic() > self._idle_at:
-                if not self._write:
+                if not self._filmed:
                     raise DrivorError("no plan came of that recording; the reason is above")
                 signal.raise_signal(signal.SIGINT)
 
@@ -122,14 +121,16 @@ class Demo:
 def _demo_processes(
     parameters: Mapping[str, str], seed: int, is_simulated: bool
 ) -> dict[str, Process]:
-    """What the launch file would start, for one drive."""
+    """What the launch file would start, for two drives through one town."""
     unknown = parameters.keys() - Settings.entries().keys() - FollowerSettings.entries().keys()
     Settings().updated(dict.fromkeys(sorted(unknown)))  # refuses the first, with a guess
     has_viewer = bool(shutil.which("rviz2") and os.environ.get("DISPLAY"))
     options = {"sim": is_simulated, "seed": seed, "rviz": has_viewer, "use_sim_time": True}
+    if is_simulated:
+        parameters = {"profile": _FIRST_DRIVE, **parameters}
     processes = choose_processes({**parameters, **{k: str(v) for k, v in options.items()}})
     if is_simulated:
-        processes[SIMULATOR].parameters["episodes"] = 1
+        processes[SIMULATOR].parameters.update(episodes=2, repeat=True)
     return processes
 
 
