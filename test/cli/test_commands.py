@@ -133,13 +133,21 @@ def without(modules, *arguments):
     return subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], text=True)
 
 
+@pytest.mark.slow
+def test_the_benchmarks_need_no_pydantic():
+    """A bare GPU machine may lack it. Newer versions of Typer load it, but only as they run."""
+    modules = "drivor_ros.cli.main, drivor_ros.benchmark.gpu_survey, drivor_ros.benchmark.table"
+    code = f"import sys; sys.modules['pydantic'] = None; import {modules}"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_help_imports_nothing_heavy():
     assert "benchmark" in without(["numpy", "torch"], "--help")
 
 
 @pytest.mark.slow
 def test_the_benchmark_runs_on_a_bare_machine(tiny_checkpoint):
-    absent = ["openvino", "cv2", "scipy", "ruamel", "rosbags", "av", "rclpy", "pydantic"]
+    absent = ["openvino", "cv2", "scipy", "ruamel", "rosbags", "av", "rclpy"]
     options = [
         "--checkpoint",
         tiny_checkpoint,
@@ -157,6 +165,8 @@ def test_the_benchmark_runs_on_a_bare_machine(tiny_checkpoint):
         ["openvino fp32"],
     )
     assert eager["speedup"] == pytest.approx(baseline["median_ms"] / eager["median_ms"])
+    rate = 1e3 * report["gflop"] / eager["network_ms"]
+    assert eager["share_of_peak"] == pytest.approx(rate / report["peak_gflops"]["fp32"])
 
     # The two differ only in whose resize they use.
     planner, errors = Planner.load(tiny_checkpoint, "cpu", "eager"), []

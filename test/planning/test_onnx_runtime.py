@@ -1,10 +1,13 @@
 """The CPU provider runs for real. It also stands in for the GPU providers, under their names."""
 
+import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.model.checkpoint import Checkpoint, random_network
@@ -134,3 +137,18 @@ def test_a_missing_package_is_named_before_any_download(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     with pytest.raises(DrivorError, match="backend onnxruntime needs onnxscript"):
         Planner.load("navsim_v1", backend="onnxruntime")
+
+
+@pytest.mark.slow
+def test_the_command_line_takes_it(
+    drivor,
+    tiny_checkpoint,
+    tmp_path,
+):
+    Image.fromarray(OBSERVATION.images["front"]).save(image := tmp_path / "front.png")
+    command = ("plan", image, "--cameras", "front", "--speed", 8, "--checkpoint", tiny_checkpoint)
+    ours, expected = (
+        json.loads(drivor(*command, "--device", "cpu", "--backend", backend, "--json"))["poses"]
+        for backend in ("onnxruntime", "eager")
+    )
+    assert 0 < np.abs(np.subtract(ours, expected)).max() < 1e-4
