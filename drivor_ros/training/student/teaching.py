@@ -48,5 +48,5 @@ class TaughtSamples:
 
 @torch.inference_mode()
 def _registers(teacher: DrivoR, sample: Sample) -> Array:
-    images = preprocess(sample.observation, teacher.config, teacher.queries.device)
+    images = preprocess(sample.observation, teacher.config).to(teacher.queries.device)
     return teacher.encoder(normalise(images)[None])[0].cpu().numpy()
