@@ -6,6 +6,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
@@ -71,10 +72,13 @@ def _compile_all(whole: WholeNetwork) -> None:
 
 def _halve_residuals(whole: WholeNetwork) -> None:
     """The norms and the residual stream in fp16 too, which nearly halves their traffic."""
-    encoder = whole.network.encoder
-    encoder.half()
+    encoder = whole.network.encoder.half()
     compress = encoder.compress
-    encoder.compress = lambda images, registers: compress(images, registers.half())  # type: ignore
+
+    def compress_in_fp16(images: Tensor, registers: Tensor, prune: bool = True) -> Tensor:
+        return compress(images, registers.half(), prune)
+
+    encoder.compress = compress_in_fp16  # type: ignore[method-assign]
 
 
 @contextlib.contextmanager
@@ -140,12 +144,12 @@ def _to_jpeg(image: Array) -> Array:
 
 
 def _decoded(files: dict[str, Array]) -> dict[str, Array]:
-    import cv2
-
-    return {
-        name: cv2.cvtColor(cv2.imdecode(file, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
-        for name, file in files.items()
-    }
+    images = {}
+    for name, file in files.items():
+        image = cv2.imdecode(file, cv2.IMREAD_COLOR)
+        assert image is not None
+        images[name] = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    return images
 
 
 def _jpeg(on_device: bool, planner: Planner, scenes: Sequence[Observation]) -> Trial:
