@@ -92,8 +92,8 @@ def _checked_length(folders: Sequence[Path]) -> int:
             length += len(journal)
             if (replayed := Replayed.load(journal)) is None:
                 continue
-        checkpoints.add(replayed.settings["checkpoint"])
-        earlier = bags.setdefault((replayed.head["title"], replayed.recorded), folder)
+        checkpoints.add(str(replayed.settings["checkpoint"]))
+        earlier = bags.setdefault((replayed.head.title, replayed.recorded), folder)
         if earlier != folder:
             log.warning(
                 "%s and %s seem to be replays of one bag. If they share frames, those are not "

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import zstandard
 from mcap.reader import make_reader
@@ -63,7 +62,8 @@ def open_file(path: Path, stack: contextlib.ExitStack, problems: list[str]) -> B
     if kind == "mcap":
         _refuse_other_encodings(name, path)
     try:
-        reader: Any = stack.enter_context((rosbag1 if kind == "bag" else rosbag2).Reader(path))
+        reader = rosbag1.Reader(path) if kind == "bag" else rosbag2.Reader(path)
+        stack.enter_context(reader)
     except Exception as error:  # noqa: BLE001  damage surfaces as errors of any kind
         file = _salvaged(name, path, kind)
         kept = f"its first {(file.end - file.start) / SECOND:.1f} s are" if file else "nothing is"
@@ -93,7 +93,9 @@ def _refuse_other_encodings(name: str, path: Path) -> None:
         )
 
 
-def _read_indexed(reader: Any, topics: Collection[str], start: int) -> Iterator[Record]:
+def _read_indexed(
+    reader: rosbag1.Reader | rosbag2.Reader, topics: Collection[str], start: int
+) -> Iterator[Record]:
     connections = [connection for connection in reader.connections if connection.topic in topics]
     for connection, time, data in reader.messages(connections, start):
         yield Record(time, connection.topic, connection.msgtype, data)

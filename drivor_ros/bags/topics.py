@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from drivor_ros.bags.camera_topics import find_camera_info, find_cameras
 from drivor_ros.bags.choice import Choice, ambiguous, best_named, of_type
@@ -12,6 +11,7 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.core.settings import ODOM, Settings
 from drivor_ros.core.text import printable
+from drivor_ros.inputs.protocols import TFMessage
 from drivor_ros.inputs.roles import (
     ACCEL,
     AUTOWARE_PATH,
@@ -55,7 +55,7 @@ def find_topics(bag: Bag, settings: Settings) -> dict[str, Choice]:
     return {role: chosen[role] for role in TYPES if role in chosen}
 
 
-def first_transforms(bag: Bag, topic: str) -> list[Any]:
+def first_transforms(bag: Bag, topic: str) -> list[TFMessage]:
     """The messages of a TF topic's first seconds, which hold all that was latched."""
     messages, end = [], math.inf
     for time, _, message in bag.messages([topic]):

@@ -16,7 +16,7 @@ TRAJECTORY = "autoware_planning_msgs/msg/Trajectory"
 CANDIDATES = "autoware_internal_planning_msgs/msg/ScoredCandidateTrajectories"
 TOPICS = {"autoware/trajectory": TRAJECTORY, "autoware/candidates": CANDIDATES}
 _UUID = np.frombuffer(uuid.uuid5(uuid.NAMESPACE_OID, "drivor_ros").bytes, np.uint8)
-_GENERATOR = {"generator_id": {"uuid": Many(len(_UUID), _UUID)}}
+_GENERATOR: Values = {"generator_id": {"uuid": Many(len(_UUID), _UUID)}}
 # The validator wants room ahead of the vehicle to stop at this rate, whatever the speeds say.
 _VALIDATOR_BRAKING = 3.0  # m/s²
 _VALIDATOR_LATENCY = 1.0  # seconds; it takes no older trajectory
@@ -33,11 +33,11 @@ def trajectory(serialiser: Serialiser, verdict: Verdict, vehicle: Vehicle) -> by
 def candidates(serialiser: Serialiser, verdict: Verdict, vehicle: Vehicle) -> bytes:
     """Only those that the gate admitted, since Autoware may choose any of them."""
     decision, plan, admitted = verdict.decision, verdict.decision.plan, verdict.admitted
-    entry = {
+    entry: Values = {
         "candidate_trajectory": _points(decision, plan.poses[admitted], vehicle) | _GENERATOR,
         "score": plan.scores[admitted],
     }
-    message = {
+    message: Values = {
         "scored_candidate_trajectories": Many(len(admitted), entry),
         "generator_info": Many(1, {"generator_name": {"data": "drivor"}, **_GENERATOR}),
     }
@@ -49,7 +49,7 @@ def _points(decision: Decision, plans: Array, vehicle: Vehicle) -> Values:
     rolling = timed.speeds >= PULL_AWAY_SPEED
     steering = np.arctan2(vehicle.wheelbase * timed.yaw_rates, timed.speeds)
     limit = vehicle.max_steering_angle
-    rates = {
+    rates: Values = {
         "longitudinal_velocity_mps": timed.speeds,
         "acceleration_mps2": timed.accelerations,
         "heading_rate_rps": timed.yaw_rates,

@@ -12,7 +12,7 @@ from drivor_ros.messages.values import header, named, pose
 
 _CUBE, _LINE_STRIP, _LINE_LIST, _SPHERE_LIST, _TEXT = 1, 4, 5, 7, 9
 _ADD, _DELETE, _DELETE_ALL = 0, 2, 3
-_UPRIGHT = {"w": 1.0}
+_UPRIGHT: Values = {"w": 1.0}
 _SPACE_WIDTH = 0.6  # of a text's height; rviz2's own default does not shrink with the text
 
 
@@ -57,7 +57,7 @@ class MarkerArray:
 
         A `dashed` line joins its points in pairs, so their number must be even.
         """
-        marker = {
+        marker: Values = {
             "type": _LINE_LIST if dashed else _LINE_STRIP,
             "pose": {"position": {"z": z}, "orientation": _UPRIGHT},
             "scale": {"x": width},
@@ -72,7 +72,7 @@ class MarkerArray:
         self, namespace: str, points: Array, colours: ArrayLike, diameter: float, z: float = 0.0
     ) -> None:
         """One marker for all `points` (dots, 2)."""
-        marker = {
+        marker: Values = {
             "type": _SPHERE_LIST,
             "pose": {"position": {"z": z}, "orientation": _UPRIGHT},
             "scale": dict.fromkeys("xyz", diameter),
@@ -86,7 +86,7 @@ class MarkerArray:
         self, namespace: str, poses: Array, sizes: Array, colours: ArrayLike, opacity: float = 1.0
     ) -> None:
         """Standing on z = 0, with their centres at `poses` (boxes, 3) and `sizes` (boxes, 3)."""
-        marker = {
+        marker: Values = {
             "type": _CUBE,
             "pose": pose(poses, sizes[:, 2] / 2),
             "scale": named("xyz", sizes),
@@ -106,7 +106,7 @@ class MarkerArray:
         encoded = [text.encode() for text in texts]
         length = max(map(len, encoded))
         letters = np.frombuffer(b"".join(text.center(length) + b"\0" for text in encoded), np.uint8)
-        marker = {
+        marker: Values = {
             "type": _TEXT,
             "pose": {"position": named("xyz", places), "orientation": _UPRIGHT},
             "scale": {"x": _SPACE_WIDTH * height, "z": height},

@@ -37,7 +37,7 @@ def candidates(
     plan, context = decision.plan, decision.context
     path = _path(context, decision.world_paths)
     subscores = dict(zip(SUBSCORES, plan.subscores.T, strict=True))
-    message = {
+    message: Values = {
         "header": path["header"],
         "candidates": Many(len(plan.poses), {"path": path, "score": plan.scores, **subscores}),
         "chosen": decision.chosen,
@@ -62,7 +62,7 @@ def candidates(
 
 def timed_trajectory(serialiser: Serialiser, verdict: Verdict) -> bytes:
     decision, timed = verdict.decision, verdict.timed
-    rates = {
+    rates: Values = {
         "speed": timed.speeds,
         "acceleration": timed.accelerations,
         "yaw_rate": timed.yaw_rates,
@@ -85,7 +85,7 @@ def withheld(serialiser: Serialiser, verdict: Verdict) -> bytes:
 
 def _path(context: Context, poses: Array, times: Array = _POSE_TIMES) -> Values:
     motion = context.motion
-    stamped = {
+    stamped: Values = {
         "header": header(context.stamp + times, motion.frame_id),
         "pose": pose(poses, motion.height),
     }

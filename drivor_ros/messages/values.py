@@ -34,7 +34,7 @@ def pose(planar: Array, height: float | Array) -> Values:
 def timed_points(context: Context, poses: Array, rates: Values) -> Values:
     """A header, and points 0.1 s apart in the odometry's frame, each with its `rates`."""
     motion, count = context.motion, poses.shape[-2]
-    point = {
+    point: Values = {
         "time_from_start": time(np.arange(count) * round(STEP * SECOND)),
         "pose": pose(to_world(motion.pose, poses), motion.height),
     }

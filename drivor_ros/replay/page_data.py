@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.rig import Rig
 from drivor_ros.replay.moments import Moment
 from drivor_ros.viz.overlay import TILE, ego_caption, on_road
@@ -27,23 +28,29 @@ PEAKS = {"count": PEAK_COUNT, "apart": PEAKS_APART}
 _CENTIMETRE, _QUARTER_PIXEL = 0.01, 0.25
 
 
-def heading(
-    drive: "Drive", planner: "Planner", profile: str, notices: Iterable[str]
-) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    subtitle: str
+    notices: list[str]
+    vehicle: dict[str, float]
+
+
+def heading(drive: "Drive", planner: "Planner", profile: str, notices: Iterable[str]) -> Heading:
     settings = drive.settings
     parts = [f"{settings.checkpoint} ({planner.description})", f"profile {profile}"]
     if settings.refine:
         parts.append(f"refine {settings.refine}")
     every_notice = (planner.config.notice, planner.fallback_reason, *notices)
-    return {
-        "title": drive.bag.path.resolve().name,
-        "subtitle": f"{', '.join(parts)}. {drive.command_note}",
-        "notices": [offline(notice) for notice in every_notice if notice],
-        "vehicle": asdict(settings.vehicle),
-    }
+    return Heading(
+        title=drive.bag.path.resolve().name,
+        subtitle=f"{', '.join(parts)}. {drive.command_note}",
+        notices=[offline(notice) for notice in every_notice if notice],
+        vehicle=asdict(settings.vehicle),
+    )
 
 
-def moment_data(moment: Moment, rig: Rig) -> dict[str, Any]:
+def moment_data(moment: Moment, rig: Rig) -> dict[str, Json]:
     """For the page's `Moment`. `rig` is the checkpoint's, which the thumbnails are seen with."""
     entry, context = moment.entry, moment.entry.context
     points = np.concatenate([entry.poses, entry.future[None]])[..., :2]

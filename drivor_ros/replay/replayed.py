@@ -6,15 +6,15 @@ import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from drivor_ros.control.gate import Gate
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.profiles import Profile
 from drivor_ros.core.vehicle import Vehicle
 from drivor_ros.model.config import ModelConfig
 from drivor_ros.replay.journal import Journal
 from drivor_ros.replay.moments import Moment, moments
-from drivor_ros.replay.page_data import moment_data
+from drivor_ros.replay.page_data import Heading, moment_data
 
 _NOTE = "report"
 _SAMPLES = 16
@@ -25,12 +25,14 @@ class Replayed:
     journal: Journal
     gate: Gate
     profile: Profile
-    settings: dict[str, Any]  # the node's parameters, by name
+    settings: dict[str, Json]  # the node's parameters, by name
     recorded: tuple[int, int]  # the bag's first and last time, by which it is recognised
-    head: dict[str, Any]  # of its pages
+    head: Heading  # of its pages
 
     def moments(self) -> Iterator[Moment]:
-        return moments(self.journal, self.profile, self.settings["hysteresis"], self.gate)
+        hysteresis = self.settings["hysteresis"]
+        assert isinstance(hysteresis, int | float)
+        return moments(self.journal, self.profile, hysteresis, self.gate)
 
     def moment_bytes(self) -> float:
         """What a moment adds to a page, from a few that are evenly spaced."""
@@ -46,7 +48,7 @@ class Replayed:
             "profile": asdict(self.profile),
             "settings": self.settings,
             "recorded": self.recorded,
-            "head": self.head,
+            "head": asdict(self.head),
         }
         self.journal.set_note(_NOTE, json.dumps(values))
 
@@ -62,5 +64,5 @@ class Replayed:
             profile=Profile(**values["profile"]),
             settings=values["settings"],
             recorded=tuple(values["recorded"]),
-            head=values["head"],
+            head=Heading(**values["head"]),
         )

@@ -1,6 +1,7 @@
 """Replays one bag into one folder."""
 
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -136,11 +137,10 @@ def _notices(drive: Drive, complete: bool) -> list[str]:
 def _summarise(drive: Drive, series: Series, planning: PlanningPass, seconds: float) -> None:
     for warning in drive.warnings():
         _say(f"warning: {warning}")
-    totals = series.totals()
-    errors = zip(HORIZONS, totals["errors"], strict=True)
-    known = [f"{error:.2f} m at {horizon} s" for horizon, error in errors if error is not None]
+    errors = zip(HORIZONS, series.mean_errors(), strict=True)
+    known = [f"{error:.2f} m at {horizon} s" for horizon, error in errors if math.isfinite(error)]
     print(
-        f"{totals['frames']} frames; mean distance from the driver: {', '.join(known) or 'unknown'}"
+        f"{len(series.rows)} frames; mean distance from the driver: {', '.join(known) or 'unknown'}"
     )
     share = planning.model_time / seconds
     print(f"Planned {planning.planned} in {seconds:.1f} s, {share:.0%} of it in the model")

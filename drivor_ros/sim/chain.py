@@ -106,16 +106,16 @@ class Chain:
 
     def _sense_and_plan(self, frame_due: bool) -> list[Verdict]:
         silent = self.fault is not None and self.fault.loses_plans
-        messages = self._planner.sense(with_images=frame_due and not silent)
+        sensed = self._planner.sense(with_images=frame_due and not silent)
         if self.fault:
-            self.fault.spoil(messages)
-        self._tracker.add(ODOM, messages[ODOM])
+            self.fault.spoil(sensed)
+        self._tracker.add(ODOM, sensed.odometry)
         if estimate := self._tracker.newest():
             self._follower.add_estimate(estimate)
         if silent:
             self._under_way.clear()
             return []
-        verdicts = self._planner.plan(messages, frame_due, self._setup.delay)
+        verdicts = self._planner.plan(sensed, frame_due, self._setup.delay)
         if frame_due:
             self.frames += 1
         self.passed += sum(verdict.passed for verdict in verdicts)

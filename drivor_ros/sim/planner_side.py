@@ -24,6 +24,7 @@ from drivor_ros.model.config import ModelConfig
 from drivor_ros.oracle.grades import checked_plans
 from drivor_ros.sim.cameras import DEMO_SIZE, Cameras
 from drivor_ros.sim.episode import Episode
+from drivor_ros.sim.faults import Sensed
 from drivor_ros.sim.messages import WORLD_FRAME, SensorMessages, stamp_at
 from drivor_ros.sim.policies import ModelPolicy, Policy
 
@@ -54,17 +55,18 @@ class PlannerSide:
         for role, topic in by_role.items():
             self._intake.add(role, self._received(topic, latched), 0.0)
 
-    def sense(self, with_images: bool) -> dict[str, Any]:
-        """This moment's messages, by their roles."""
+    def sense(self, with_images: bool) -> Sensed:
         episode, settings, stamp = self._episode, self._settings, stamp_at(self._episode.time)
-        names = [ACCEL, ODOM]
-        by_topic = dict(self._sensors.motion(episode, stamp))
-        if with_images and self._looks:
-            names += settings.cameras
-            by_topic |= self._sensors.images(episode, stamp)
-        return {name: self._received(settings.topic(name), by_topic) for name in names}
+        published = dict(self._sensors.motion(episode, stamp))
+        accel = self._received(settings.accel_topic, published)
+        odometry = self._received(settings.odom_topic, published)
+        if not (with_images and self._looks):
+            return Sensed(accel, odometry, {})
+        published.update(self._sensors.images(episode, stamp))
+        images = {c: self._received(settings.topic(c), published) for c in settings.cameras}
+        return Sensed(accel, odometry, images)
 
-    def plan(self, messages: dict[str, Any], frame_due: bool, delay: float) -> list[Verdict]:
+    def plan(self, sensed: Sensed, frame_due: bool, delay: float) -> list[Verdict]:
         """The verdict on each frame that the messages complete, as it would be `delay` later."""
         if not self._looks:
             if not frame_due:
@@ -72,7 +74,7 @@ class PlannerSide:
             plan = as_plan(self._policy(self._episode))
             return [self._judge(true_context(self._episode), plan, [], delay)]
         frames: list[Frame] = []
-        for role, message in messages.items():
+        for role, message in {ACCEL: sensed.accel, ODOM: sensed.odometry, **sensed.images}.items():
             frames += self._intake.add(role, message, self._episode.time)
         return [self._plan_frame(frame, delay) for frame in frames]
 

@@ -5,13 +5,12 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import claim_output
-from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.text import printable
 from drivor_ros.replay.folder import JOURNAL, OUTPUTS
 from drivor_ros.replay.journal import read_journal
@@ -33,9 +32,9 @@ def compare_replays(a: Path, b: Path, out: Path, overwrite: bool = False) -> Non
         if first.recorded != second.recorded:
             raise DrivorError(f"{a} and {b} are replays of different bags")
         with claim_output(out, overwrite, inputs):
-            data = _page_data((first, second), (a, b))
+            data, summary = _compare((first, second), (a, b))
             write_page(out, Path(__file__).parent, data)
-    print(printable(_summary(data)))
+    print(printable(summary))
     print(printable(f"Open {out}"))
 
 
@@ -64,7 +63,8 @@ def _pairs(first: Replayed, second: Replayed) -> Iterator[tuple[Moment, Moment]]
             other = next(others, None)
 
 
-def _page_data(replays: Sequence[Replayed], folders: Sequence[Path]) -> dict[str, Any]:
+def _compare(replays: Sequence[Replayed], folders: Sequence[Path]) -> tuple[dict[str, Json], str]:
+    """The page's data, and a summary for the terminal."""
     series, gap_list = (Series(), Series()), []
     for a, b in _pairs(*replays):
         series[0].add(a)
@@ -87,33 +87,35 @@ def _page_data(replays: Sequence[Replayed], folders: Sequence[Path]) -> dict[str
         if index in kept
     ]
     sides = zip(_SIDES, replays, folders, series, strict=True)
-    return {
-        "title": replays[0].head["title"],
-        "subtitle": _differences(*replays),
-        "notices": _notices(replays, len(gaps)),
+    differences, notices = _differences(*replays), _notices(replays, len(gaps))
+    data: dict[str, Json] = {
+        "title": replays[0].head.title,
+        "subtitle": differences,
+        "notices": notices,
         "sides": [_side(*side) for side in sides],
         "pairs": pairs,
         "stride": stride,
         "frames": len(gaps),
-        "gaps": _gap_totals(gaps),
+        "gaps": {"mean": rounded(gaps.mean()), "largest": rounded(gaps.max())},
         "horizons": HORIZONS,
         "peaks": PEAKS,
     }
+    totals = (
+        f"{len(gaps)} frames; the plans end {gaps.mean():.2f} m apart on average, "
+        f"and at most {gaps.max():.2f} m"
+    )
+    return data, "\n".join([differences, *notices, totals])
 
 
-def _side(name: str, replay: Replayed, folder: Path, series: Series) -> dict[str, Any]:
+def _side(name: str, replay: Replayed, folder: Path, series: Series) -> dict[str, Json]:
     return {
         "name": name,
         "folder": folder.resolve().name,
-        "subtitle": replay.head["subtitle"],
-        "vehicle": replay.head["vehicle"],
+        "subtitle": replay.head.subtitle,
+        "vehicle": replay.head.vehicle,
         "weights": replay.profile.weights,
         "totals": series.totals(),
     }
-
-
-def _gap_totals(gaps: Array) -> dict[str, float]:
-    return {"mean": rounded(gaps.mean()), "largest": rounded(gaps.max())}
 
 
 def _differences(first: Replayed, second: Replayed) -> str:
@@ -131,22 +133,11 @@ def _in_words(value: object) -> str:
 
 
 def _notices(replays: Sequence[Replayed], shared: int) -> list[str]:
-    a, b = (replay.head["notices"] for replay in replays)
+    a, b = (replay.head.notices for replay in replays)
     notices = [notice for notice in a if notice in b]
     for name, replay in zip(_SIDES, replays, strict=True):
-        own = [notice for notice in replay.head["notices"] if notice not in notices]
+        own = [notice for notice in replay.head.notices if notice not in notices]
         if alone := len(replay.journal) - shared:
             own.append(f"{alone} of its frames are not in the other replay, and are left out.")
         notices += [f"{name}: {notice}" for notice in own]
     return notices
-
-
-def _summary(data: dict[str, Any]) -> str:
-    gaps = data["gaps"]
-    lines = [
-        data["subtitle"],
-        *data["notices"],
-        f"{data['frames']} frames; the plans end {gaps['mean']:.2f} m apart on average, "
-        f"and at most {gaps['largest']:.2f} m",
-    ]
-    return "\n".join(lines)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,22 +36,25 @@ def look_inside(
     if planner.backend.name != "eager":
         raise DrivorError(f"only the eager backend can be looked into, not {planner.backend.name}")
     network, config = planner.network, planner.config
-    last_block: Any = network.encoder.vit.blocks[-1]
+    last_qkv = network.encoder.vit.blocks[-1].get_submodule("attn.qkv")
     outputs: dict[str, Tensor] = {}
     shares: dict[str, list[Tensor]] = {"generator": [], "scorer": []}
 
-    def keep(name: str, _module: nn.Module, _inputs: Any, output: Tensor) -> None:
+    def keep(name: str, _module: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
         outputs[name] = output
 
-    def weigh(name: str, attention: nn.Module, inputs: Any, _output: Any) -> None:
+    def weigh(
+        name: str, attention: nn.Module, inputs: tuple[Tensor, ...], _output: tuple[Tensor, None]
+    ) -> None:
         weights = attention.forward(*inputs, need_weights=True)[1][0]
         shares[name].append(weights.unflatten(-1, (len(CAMERAS), -1)).sum(-1))
 
-    hooks = [(last_block.attn.qkv, functools.partial(keep, "qkv"))]
-    decoders: Any = (network.trajectory_decoder, network.scoring_decoder)
+    hooks = [(last_qkv, functools.partial(keep, "qkv"))]
+    decoders = (network.trajectory_decoder, network.scoring_decoder)
     for name, decoder in zip(shares, decoders, strict=True):
         hooks += [
-            (layer.cross_attention, functools.partial(weigh, name)) for layer in decoder.layers
+            (layer.get_submodule("cross_attention"), functools.partial(weigh, name))
+            for layer in decoder.layers
         ]
     images = planner.prepare(observation)
     with contextlib.ExitStack() as stack:

@@ -3,8 +3,8 @@
 import itertools
 import json
 import sys
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -18,6 +18,7 @@ from drivor_ros.control.pipeline import Arbiter, checked
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import Inputs, claim_output
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.profiles import SUBSCORES
 from drivor_ros.core.rig import CAMERAS, Rig
 from drivor_ros.core.text import printable
@@ -32,6 +33,22 @@ from drivor_ros.viz.pages.page import image_uri, packed, rounded, write_page
 from drivor_ros.viz.pages.thumbnails import to_thumbnails
 
 MAX_FRAMES = 100  # about 0.5 MB of the page each, at full size
+
+
+@dataclass(frozen=True)
+class _Metrics:
+    """One frame's entry in the JSON."""
+
+    time: float
+    fault: str | None
+    withheld_reason: str
+    refined: int | None
+    winner: dict[str, float]
+    runner_up: dict[str, float]
+    lead: dict[str, float]
+    register_similarity: dict[str, float]
+    generator_attention: dict[str, float]
+    scorer_attention: dict[str, float]
 
 
 def explain_bag(
@@ -52,19 +69,21 @@ def explain_bag(
             metrics, views = _explain(drive, setup, one_frame)
             head = heading(drive, setup.planner, setup.profile.name, drive.warnings())
         config = setup.planner.config
-        data = {
-            "frames": [numbers | view for numbers, view in zip(metrics, views, strict=True)],
+        data: dict[str, Json] = {
+            "frames": [
+                asdict(numbers) | view for numbers, view in zip(metrics, views, strict=True)
+            ],
             "weights": setup.profile.weights,
             "cameras": setup.planner.cameras,
             "slots": CAMERAS,
             "grid": config.grid,
             "registers": config.registers,
         }
-        write_page(out, Path(__file__).parent, head | data)
+        write_page(out, Path(__file__).parent, asdict(head) | data)
     for warning in drive.warnings():
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if as_json:
-        print(json.dumps(metrics))
+        print(json.dumps([asdict(frame) for frame in metrics]))
     else:
         _print_table(metrics)
         print(printable(f"Open {out}"))
@@ -72,11 +91,11 @@ def explain_bag(
 
 def _explain(
     drive: Drive, setup: BagSetup, one_frame: bool
-) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+) -> tuple[list[_Metrics], list[dict[str, Json]]]:
     """Each frame's metrics, and what the page shows beside them."""
     count = 1 if one_frame else _count(drive, setup.stretch)
     planner, metrics = setup.planner, []
-    views: list[dict[str, Any]] = []
+    views: list[dict[str, Json]] = []
     rig, arbiter = planner.config.rig, Arbiter(Gate(planner.config, setup.settings.vehicle))
     frames, health = itertools.islice(drive.frames(setup.stretch, rig), count), ImageHealth(rig)
     for frame in track(frames, "Explaining", count, console=Console(stderr=True), transient=True):
@@ -112,11 +131,11 @@ def _count(drive: Drive, stretch: Stretch) -> int:
     return count
 
 
-def _metrics(verdict: Verdict, inside: Inside) -> dict[str, Any]:
+def _metrics(verdict: Verdict, inside: Inside) -> _Metrics:
     def named(names: tuple[str, ...], values: Array) -> dict[str, float]:
         return dict(zip(names, values.tolist(), strict=True))
 
-    def candidate(index: int) -> dict[str, Any]:
+    def candidate(index: int) -> dict[str, float]:
         subscores = named(SUBSCORES, plan.subscores[index])
         return {"index": index, "score": float(plan.scores[index]), **subscores}
 
@@ -124,21 +143,21 @@ def _metrics(verdict: Verdict, inside: Inside) -> dict[str, Any]:
     plan, registers = inside.plan, inside.similarity.shape[-1]
     winner, rival = plan.chosen, int(plan.ranking[:2][-1])
     between_others = (inside.similarity.sum((1, 2)) - registers) / max(registers**2 - registers, 1)
-    return {
-        "time": context.arrival,
-        "fault": first_fault(context.findings) or None,
-        "withheld_reason": verdict.reason,
-        "refined": plan.refined,
-        "winner": candidate(winner),
-        "runner_up": candidate(rival),
-        "lead": named(SUBSCORES, lead_by_subscore(plan, winner, rival)),
-        "register_similarity": named(tuple(inside.images), between_others),
-        "generator_attention": named(CAMERAS, inside.generator.mean(0)),
-        "scorer_attention": named(CAMERAS, inside.scorer.mean(0)),
-    }
+    return _Metrics(
+        time=context.arrival,
+        fault=first_fault(context.findings) or None,
+        withheld_reason=verdict.reason,
+        refined=plan.refined,
+        winner=candidate(winner),
+        runner_up=candidate(rival),
+        lead=named(SUBSCORES, lead_by_subscore(plan, winner, rival)),
+        register_similarity=named(tuple(inside.images), between_others),
+        generator_attention=named(CAMERAS, inside.generator.mean(0)),
+        scorer_attention=named(CAMERAS, inside.scorer.mean(0)),
+    )
 
 
-def _views(moment: Moment, inside: Inside, rig: Rig) -> dict[str, Any]:
+def _views(moment: Moment, inside: Inside, rig: Rig) -> dict[str, Json]:
     peaks = inside.attention.max((2, 3), keepdims=True).clip(min=np.finfo(np.float32).tiny)
     thumbnails = moment.entry.thumbnails
     return {
@@ -152,7 +171,7 @@ def _views(moment: Moment, inside: Inside, rig: Rig) -> dict[str, Any]:
     }
 
 
-def _print_table(metrics: list[dict[str, Any]]) -> None:
+def _print_table(metrics: list[_Metrics]) -> None:
     def most(shares: dict[str, float]) -> str:
         camera = max(shares, key=lambda name: shares[name])
         return f"{camera} {shares[camera]:.0%}"
@@ -160,7 +179,7 @@ def _print_table(metrics: list[dict[str, Any]]) -> None:
     print("The winner's lead over the runner-up in %, and the camera attended to most:")
     table = Table("time", *SUBSCORES, "generator", "scorer", box=None, padding=(0, 1, 0, 0))
     for frame in metrics:
-        leads = [f"{100 * lead:+.3f}" for lead in frame["lead"].values()]
-        cameras = [most(frame[f"{decoder}_attention"]) for decoder in ("generator", "scorer")]
-        table.add_row(f"{frame['time']:.2f}", *leads, *cameras)
+        leads = [f"{100 * lead:+.3f}" for lead in frame.lead.values()]
+        cameras = [most(frame.generator_attention), most(frame.scorer_attention)]
+        table.add_row(f"{frame.time:.2f}", *leads, *cameras)
     Console().print(table)

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from drivor_ros.bags.drive import Drive
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.profiles import MAX_WEIGHT, Profile
 from drivor_ros.replay.moments import HORIZONS
 from drivor_ros.replay.page_data import PEAKS, moment_data, stride_for
@@ -32,9 +32,13 @@ def write_report(
             # A regular moment shows the largest shift of the frames that it stands for.
             shifts = rows["shifts"][index : index + (stride if regular else 1)].max(0)
             pose = moment.entry.context.motion.pose
-            extra = {"regular": regular, "pose": rounded(pose), "shifts": rounded(shifts)}
+            extra: dict[str, Json] = {
+                "regular": regular,
+                "pose": rounded(pose),
+                "shifts": rounded(shifts),
+            }
             moments.append(moment_data(moment, rig) | extra)
-    data = {
+    data: dict[str, Json] = {
         "moments": moments,
         "stride": stride,
         "totals": series.totals(),
@@ -48,7 +52,7 @@ def write_report(
         "health": health.verdicts(drive, series),
         "inputs": _inputs(drive),
     }
-    write_page(path, Path(__file__).parent, replayed.head | data)
+    write_page(path, Path(__file__).parent, asdict(replayed.head) | data)
 
 
 def _distinct(replayed: Profile, profiles: Mapping[str, Profile]) -> list[Profile]:
@@ -65,7 +69,7 @@ def _free_name(profiles: Mapping[str, Profile]) -> str:
     return next(name for name in names if name not in profiles)
 
 
-def _map(drive: Drive, first: float, last: float) -> list[Any]:
+def _map(drive: Drive, first: float, last: float) -> list[Json]:
     parts: list[Array] = [
         leg.poses[(first <= leg.recorded) & (leg.recorded <= last + max(HORIZONS)), :2]
         for leg in drive.path.legs
@@ -74,7 +78,7 @@ def _map(drive: Drive, first: float, last: float) -> list[Any]:
     return [rounded(part[::stride], 2) for part in parts if len(part)]
 
 
-def _inputs(drive: Drive) -> list[dict[str, Any]]:
+def _inputs(drive: Drive) -> list[Json]:
     metrics = drive.metrics()
 
     def skipped(role: str) -> str:

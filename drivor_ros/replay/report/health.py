@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from drivor_ros.bags.drive import Drive
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.rig import CAMERAS
 from drivor_ros.inputs.findings import Finding, Level
 from drivor_ros.replay.moments import Moment
@@ -33,6 +33,14 @@ class _Withholding:
     count: int = 1
 
 
+@dataclass(frozen=True)
+class _Line:
+    level: Level
+    first: Json  # seconds
+    last: Json
+    text: str
+
+
 class InputHealth:
     def __init__(self) -> None:
         self._withholdings: dict[str, _Withholding] = {}
@@ -56,9 +64,9 @@ class InputHealth:
         self._withholdings[kind] = _Withholding(verdict.reason, moment.time, moment.time)
         return True
 
-    def verdicts(self, drive: Drive, series: Series) -> list[dict[str, Any]]:
+    def verdicts(self, drive: Drive, series: Series) -> list[Json]:
         summaries = self._summaries(drive, series)
-        findings: dict[str, list[dict[str, Any]]] = {name: [] for name in summaries}
+        findings: dict[str, list[_Line]] = {name: [] for name in summaries}
         for spell in drive.health.spells:
             finding = spell.finding
             text = f"{finding.source}: {finding.message}"
@@ -69,9 +77,9 @@ class InputHealth:
         return [
             {
                 "name": name,
-                "level": max((line["level"] for line in lines), default=Level.OK),
+                "level": max((line.level for line in lines), default=Level.OK),
                 "summary": summaries[name],
-                "findings": lines,
+                "findings": [asdict(line) for line in lines],
             }
             for name, lines in findings.items()
         ]
@@ -109,5 +117,5 @@ def _subject(finding: Finding) -> str:
     return "Plans" if finding.source in _PLAN_SOURCES else "Odometry"
 
 
-def _line(level: Level, first: float, last: float, text: str) -> dict[str, Any]:
-    return {"level": level, "first": rounded(first), "last": rounded(last), "text": offline(text)}
+def _line(level: Level, first: float, last: float, text: str) -> _Line:
+    return _Line(level, rounded(first), rounded(last), offline(text))

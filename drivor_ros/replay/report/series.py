@@ -2,11 +2,11 @@
 
 import array
 import math
-from typing import Any
 
 import numpy as np
 
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.replay.moments import HORIZONS, Moment
 from drivor_ros.replay.page_data import peaks
 from drivor_ros.viz.pages.page import rounded
@@ -33,14 +33,14 @@ class Series:
     def rows(self) -> Array:
         return np.frombuffer(self._values, _FIELDS)
 
-    def totals(self) -> dict[str, Any]:
-        rows = self.rows
-        known = [errors[np.isfinite(errors)] for errors in rows["errors"].T]
-        return {
-            "frames": len(rows),
-            "withheld": self._withheld,
-            "errors": [rounded(e.mean() if len(e) else math.nan) for e in known],
-        }
+    def mean_errors(self) -> list[float]:
+        """From the driver, at each horizon; NaN where it is never known."""
+        known = [errors[np.isfinite(errors)] for errors in self.rows["errors"].T]
+        return [errors.mean() if len(errors) else math.nan for errors in known]
+
+    def totals(self) -> dict[str, Json]:
+        errors = rounded(self.mean_errors())
+        return {"frames": len(self.rows), "withheld": self._withheld, "errors": errors}
 
     def worst(self) -> set[int]:
         """The rows where the plan is furthest from the driver, at any of the horizons."""

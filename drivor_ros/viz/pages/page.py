@@ -3,15 +3,16 @@
 import base64
 import json
 import string
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from drivor_ros.core.files import atomic_path
 from drivor_ros.core.geometry import Array
+from drivor_ros.core.json_value import Json
 from drivor_ros.core.records import POSE_INTERVAL
 from drivor_ros.viz import style
 from drivor_ros.viz.drawing import SPEED_TIMES
@@ -29,7 +30,7 @@ _CSS_COLOURS = {
 }
 
 
-def write_page(path: Path, source: Path, data: dict[str, Any]) -> None:
+def write_page(path: Path, source: Path, data: Mapping[str, Json]) -> None:
     """`source` is a folder with body.html, and the styles and scripts that go with it."""
 
     def joined(pattern: str) -> str:
@@ -38,7 +39,7 @@ def write_page(path: Path, source: Path, data: dict[str, Any]) -> None:
         return "\n".join(file.read_text("utf-8") for file in files)
 
     colours = " ".join(f"--{name}: rgb{colour};" for name, colour in _CSS_COLOURS.items())
-    text = json.dumps(data | {"style": _style()}, separators=(",", ":"), allow_nan=False)
+    text = json.dumps({**data, "style": _style()}, separators=(",", ":"), allow_nan=False)
     page = string.Template((_HERE / "page.html").read_text("utf-8")).substitute(
         style=f":root {{ {colours} }}\n{joined('*.css')}",
         body=(source / "body.html").read_text("utf-8"),
@@ -55,13 +56,13 @@ def packed(values: ArrayLike, dtype: str) -> str:
     return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
 
 
-def packed_points(points: Array, unit: float) -> dict[str, Any]:
+def packed_points(points: Array, unit: float) -> dict[str, Json]:
     """As 16-bit multiples of `unit`, for the page's `pointsOf`. NaN stays unknown."""
     multiples = (points / unit).round().clip(-_LARGEST, _LARGEST)
     return {"numbers": packed(np.nan_to_num(multiples, nan=_UNKNOWN), "<i2"), "unit": unit}
 
 
-def rounded(values: ArrayLike, digits: int = 3) -> Any:
+def rounded(values: ArrayLike, digits: int = 3) -> Json:
     """Nested lists for JSON, with null for NaN."""
     numbers = np.round(np.asarray(values, np.float64), digits)
     return np.where(np.isfinite(numbers), numbers.astype(object), None).tolist()  # type: ignore[call-overload]
@@ -71,7 +72,7 @@ def image_uri(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-def _style() -> dict[str, Any]:
+def _style() -> dict[str, Json]:
     """The page's `STYLE`."""
     return {
         "winner": asdict(style.WINNER),
