@@ -6,7 +6,7 @@ import pytest
 import torch
 from cuda_imitation import imitated_cuda
 
-from drivor_ros.benchmark import measure
+from drivor_ros.benchmark import gpu_survey, measure
 from drivor_ros.benchmark.gpu_steps import Setup, run_step
 from drivor_ros.benchmark.gpu_survey import main, survey
 
@@ -46,7 +46,10 @@ def test_a_step_that_fails_does_not_end_the_survey_and_skipped_tests_do_not_pass
     assert report["tests"]["passed"] is False
 
 
-def test_the_survey_keeps_to_its_time(setup, tmp_path):
+def test_the_survey_keeps_to_its_time(setup, tmp_path, monkeypatch):
+    monkeypatch.setattr(gpu_survey, "_STEP_SECONDS", 0.001)
+    report = survey(setup, ["default"], 3600, tmp_path / "survey.json")
+    assert "was stopped" in report["default"]["error"]
     report = survey(setup, ["default", "paths"], 0, tmp_path / "survey.json")
     assert report["default"]["error"] == report["paths"]["error"] == "no time was left"
 

@@ -71,11 +71,6 @@ class EagerBackend:
 
     @torch.inference_mode()
     def __call__(self, images: Tensor, ego: Array) -> Output:
-        outputs = self.on_device(images, torch.from_numpy(ego).to(self.device))
-        return Output(*(output.cpu().numpy() for output in outputs))
-
-    def on_device(self, images: Tensor, ego: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The fields of `Output`."""
         reduced = self.precision != "fp32"
         dtype = DTYPES[self.precision] if reduced else None
         with (
@@ -84,5 +79,5 @@ class EagerBackend:
         ):
             encoded = self._network.encoder.compress(normalise(images), self._slots.registers)
         scene = self._slots.scene(encoded)
-        poses, logits = self._network.decode(scene, ego[None])
-        return poses[0], logits[0], scene[0]
+        poses, logits = self._network.decode(scene, torch.from_numpy(ego).to(self.device)[None])
+        return Output(*(output[0].cpu().numpy() for output in (poses, logits, scene)))
