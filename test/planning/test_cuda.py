@@ -1,7 +1,7 @@
 """The CUDA path's own code, on a CPU. test_on_gpu.py runs the real thing."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from drivor_ros.core.rig import CAMERAS, NUPLAN_RIG
 from drivor_ros.model.checkpoint import random_network
 from drivor_ros.planning import Command, EgoState, Observation, Planner
 from drivor_ros.planning.backends.choice import choose_backend
+from drivor_ros.planning.backends.cuda_capture import Graph
 from drivor_ros.planning.backends.cuda_graph import GraphedPreprocessor
 from drivor_ros.planning.backends.stages import WholeNetwork
 from drivor_ros.planning.fidelity import Deviation, synthetic_observation
@@ -92,6 +93,19 @@ def test_threads_may_prepare_the_same_camera_at_once(tiny_config, graphs):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda image: graphed.image("front", image, None), images))
     assert [result.unique().tolist() for result in results] == [[level] for level in range(40)]
+
+
+def test_a_replay_waits_for_another_threads_capture(graphs):
+    values = torch.zeros(3)
+    earlier, overlapped = Graph(lambda: values + 1, CPU), []
+    with ThreadPoolExecutor(1) as pool:
+
+        def work():
+            overlapped.extend(wait([pool.submit(earlier.replay)], timeout=0.02).done)
+            return values + 2
+
+        Graph(work, CPU)
+    assert overlapped == []
 
 
 @pytest.mark.parametrize("cameras", [CAMERAS, ("front", "right")])

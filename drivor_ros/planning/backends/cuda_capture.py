@@ -9,7 +9,9 @@ from torch import Tensor
 from drivor_ros.core.geometry import Array
 
 _WARM_UP_RUNS = 3
-_capturing = threading.Lock()  # torch allows one capture at a time in a process
+# torch allows one capture at a time. Before 2.13, all graphs also share one state for random
+# numbers, which a replay must not touch during another thread's capture.
+_graphs_lock = threading.Lock()
 
 
 class Graph:
@@ -27,7 +29,7 @@ class Graph:
         self._graph = torch.cuda.CUDAGraph()
         pool = shares._graph.pool() if shares else None
         # In inference mode, torch's state for all graphs would become read-only outside that mode.
-        with _capturing, torch.inference_mode(False), torch.no_grad(), torch.cuda.device(device):
+        with _graphs_lock, torch.inference_mode(False), torch.no_grad(), torch.cuda.device(device):
             self._stream.wait_stream(torch.cuda.current_stream(device))
             # After a failed capture, torch.cuda.graph would leave this thread on its stream.
             with torch.cuda.stream(self._stream):
@@ -41,8 +43,9 @@ class Graph:
                     self._output = work()
 
     def replay(self) -> Tensor:
-        """Returns at once. The tensor is the same each time."""
-        self._graph.replay()
+        """Does not wait for the GPU. The tensor is the same each time."""
+        with _graphs_lock:
+            self._graph.replay()
         return self._output
 
 
