@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from drivor_ros.bags.drive import Stretch, demonstrations, open_drive
+from drivor_ros.bags.drive import Drive, Stretch, demonstrations, open_drive
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import POSE_INTERVAL, POSES, Observation
 from drivor_ros.core.rig import NUPLAN_RIG, Rig
 from drivor_ros.core.settings import Settings
 from drivor_ros.core.settings_file import load_settings
+from drivor_ros.inputs.frame import Frame
 
 log = logging.getLogger(__name__)
 
@@ -54,17 +55,25 @@ def read_demonstrations(
     poses: int = POSES,
     follow_driver: bool = True,
 ) -> Iterator[Demonstration]:
-    """It logs the topics that it chose and the bag's faults, and refuses a bag with no frame."""
     with open_drive(bag, settings, follow_driver) as drive:
-        log.warning(drive.describe())
-        found = False
-        for context, seen, driven in demonstrations(drive, stretch, trained, poses):
-            found = True
+        for frame, seen, driven in reported_demonstrations(drive, stretch, trained, poses):
+            context = frame.context
             yield Demonstration(context.arrival, context.stamp, context.motion.pose, seen, driven)
-        if not found:
-            raise DrivorError(
-                f"{bag} gives no sample, as each needs healthy inputs and "
-                f"{poses * POSE_INTERVAL:g} seconds of odometry after it: {drive.nothing_found()}"
-            )
-        for warning in drive.warnings():
-            log.warning(warning)
+
+
+def reported_demonstrations(
+    drive: Drive, stretch: Stretch, trained: Rig, poses: int
+) -> Iterator[tuple[Frame, Observation, Array]]:
+    """It logs the topics that it chose and the bag's faults, and refuses a bag with no frame."""
+    log.warning(drive.describe())
+    found = False
+    for demonstration in demonstrations(drive, stretch, trained, poses):
+        found = True
+        yield demonstration
+    if not found:
+        raise DrivorError(
+            f"{drive.bag.path} gives no sample, as each needs healthy inputs and "
+            f"{poses * POSE_INTERVAL:g} seconds of odometry after it: {drive.nothing_found()}"
+        )
+    for warning in drive.warnings():
+        log.warning(warning)

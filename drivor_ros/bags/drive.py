@@ -199,7 +199,7 @@ def open_drive(path: Path, settings: Settings, follow_driver: bool = True) -> It
 
 def demonstrations(
     drive: Drive, stretch: Stretch = EVERY_FRAME, trained: Rig = NUPLAN_RIG, poses: int = POSES
-) -> Iterator[tuple[Context, Observation, Array]]:
+) -> Iterator[tuple[Frame, Observation, Array]]:
     """To learn from: each sound frame whose future is known, with the (poses, 3) driven next."""
     images = ImageHealth(trained)
     for frame in drive.frames(stretch, trained):
@@ -210,4 +210,4 @@ def demonstrations(
             drive.health.add(findings, context.arrival)
         future = drive.path.future(context, poses)
         if np.isfinite(future).all() and not first_fault([*context.findings, *findings]):
-            yield context, observation, future
+            yield frame, observation, future

@@ -12,17 +12,12 @@ from drivor_ros.model.config import ModelConfig
 _RATE = 2.0
 
 
-def recorded_drive(
-    bag: Path, settings: Settings, config: ModelConfig, rate: float = _RATE
-) -> Iterator[Sample]:
-    """At most `rate` samples a second, from the frames whose next five seconds were recorded."""
-    for _, sample in timed_samples(bag, settings, config, rate):
-        yield sample
-
-
 def timed_samples(
     bag: Path, settings: Settings, config: ModelConfig, rate: float = _RATE
 ) -> Iterator[tuple[float, Sample]]:
-    """The same, each with its seconds from the bag's start."""
+    """At most `rate` a second, from the frames whose next five seconds were recorded.
+
+    Each comes with its seconds from the bag's start.
+    """
     for frame in read_demonstrations(bag, settings, Stretch(rate=rate), config.rig, LONG_POSES):
         yield frame.time, Sample(frame.observation, frame.driven[None])

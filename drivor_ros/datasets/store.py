@@ -1,7 +1,7 @@
 """Samples on disk, so that what can only be made in order can be read in any order."""
 
 import errno
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import atomic_path
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.records import Command, EgoState, Observation
-from drivor_ros.core.rig import CAMERAS
+from drivor_ros.core.rig import CAMERAS, Rig
 from drivor_ros.datasets.sample import Sample
 from drivor_ros.model.config import ModelConfig
 from drivor_ros.oracle import Scene
@@ -24,21 +24,46 @@ _SUFFIX = ".safetensors.zst"
 _FASTEST = 1  # a level of compression
 _WORDS = ("agent_type", "map_layer")
 
+Arrays = dict[str, Array]  # one sample's, by name
+
 
 def store_drive(folder: Path, samples: Iterable[Sample], config: ModelConfig) -> None:
-    """One file a sample, with the images as the network sees them. All of them or none."""
+    """With the images as the network sees them."""
+    store_arrays(
+        folder, (pack(s) | {"images": _network_images(s.observation, config)} for s in samples)
+    )
+
+
+class StoredSamples:
+    """What `store_drive` wrote."""
+
+    def __init__(self, drives: Sequence[Path]) -> None:
+        self._stored = StoredArrays(drives)
+        self.counts = self._stored.counts
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, index: int) -> Sample:
+        _, arrays = self._stored[index]
+        return unpack(arrays, dict(zip(CAMERAS, arrays["images"], strict=True)))
+
+
+def store_arrays(folder: Path, samples: Iterable[Arrays]) -> None:
+    """One file a sample. All of them or none."""
     try:
         with atomic_path(folder) as partial:
             partial.mkdir()
-            for index, sample in enumerate(samples):
-                packed = zstandard.compress(_pack(sample, config), _FASTEST)
+            for index, arrays in enumerate(samples):
+                contiguous = {name: np.ascontiguousarray(each) for name, each in arrays.items()}
+                packed = zstandard.compress(safetensors.numpy.save(contiguous), _FASTEST)
                 (partial / f"{index}{_SUFFIX}").write_bytes(packed)
     except OSError as error:
         if error.errno != errno.ENOTEMPTY:  # a run that shares the samples was quicker
             raise
 
 
-class StoredSamples:
+class StoredArrays:
     def __init__(self, drives: Sequence[Path]) -> None:
         self._drives = drives
         self.counts = [len(list(drive.glob(f"[0-9]*{_SUFFIX}"))) for drive in drives]
@@ -47,21 +72,22 @@ class StoredSamples:
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def __getitem__(self, index: int) -> Sample:
+    def __getitem__(self, index: int) -> tuple[Path, Arrays]:
+        """With the folder of the sample's drive."""
         drive = int(np.searchsorted(self._starts, index, "right")) - 1
         path = self._drives[drive] / f"{index - self._starts[drive]}{_SUFFIX}"
         try:
-            return _unpack(zstandard.decompress(path.read_bytes()))
+            return path.parent, safetensors.numpy.load(zstandard.decompress(path.read_bytes()))
         except (OSError, zstandard.ZstdError, safetensors.SafetensorError) as error:
             raise DrivorError(
                 f"cannot read {path} ({error}); delete its folder and it will be made again"
             ) from None
 
 
-def _pack(sample: Sample, config: ModelConfig) -> bytes:
+def pack(sample: Sample) -> Arrays:
+    """All but its images and their rig."""
     observation = sample.observation
     arrays = {
-        "images": _network_images(observation, config),
         "motion": np.array([observation.ego.velocity, observation.ego.acceleration]),
         "command": np.array([observation.command.value]),
         "futures": sample.futures,
@@ -76,7 +102,7 @@ def _pack(sample: Sample, config: ModelConfig) -> bytes:
         arrays |= {
             name: np.frombuffer(" ".join(arrays[name]).encode(), np.uint8) for name in _WORDS
         }
-    return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+    return arrays
 
 
 def _network_images(observation: Observation, config: ModelConfig) -> Array:
@@ -89,16 +115,16 @@ def _network_images(observation: Observation, config: ModelConfig) -> Array:
     return images
 
 
-def _unpack(content: bytes) -> Sample:
-    arrays = safetensors.numpy.load(content)
+def unpack(arrays: Arrays, images: Mapping[str, Array], rig: Rig | None = None) -> Sample:
     scene = None
     if "ego_state" in arrays:
         arrays |= {name: np.array(arrays[name].tobytes().decode().split()) for name in _WORDS}
         scene = Scene(**{name: arrays[name] for name in _SCENE_FIELDS})
     observation = Observation(
-        dict(zip(CAMERAS, arrays["images"], strict=True)),
+        images,
         EgoState(*map(tuple, arrays["motion"].tolist())),
         Command(arrays["command"].item()),
+        rig,
     )
     return Sample(
         observation,

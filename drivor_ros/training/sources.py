@@ -17,7 +17,7 @@ from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import Profile
 from drivor_ros.core.records import Observation
-from drivor_ros.datasets.bags import recorded_drive
+from drivor_ros.datasets.bag_store import BagSamples, store_bag
 from drivor_ros.datasets.sample import Picked, Sample, Samples
 from drivor_ros.datasets.store import StoredSamples, store_drive
 from drivor_ros.model.config import ModelConfig
@@ -81,7 +81,7 @@ class Sources:
 
     def _bags(self, data: BagData, hold_out: float) -> tuple[Samples, Samples]:
         """The samples to learn from, and those that are held out."""
-        samples = StoredSamples(self._recorded_drives(data))
+        samples = BagSamples(self._stored_bags(data), self.config)
         learned, held = split(samples.counts, hold_out, data.rate)
         return Picked(samples, learned), Picked(samples, held)
 
@@ -120,15 +120,19 @@ class Sources:
                     drives[of_model / str(seed)] = make
         return self._store("DAgger drives", drives)
 
-    def _recorded_drives(self, data: BagData) -> list[Path]:
-        settings, drives = data.node_settings(), Drives()
+    def _stored_bags(self, data: BagData) -> dict[Path, Path]:
+        """Each bag by the folder of its samples."""
+        settings, bags = data.node_settings(), {}
+        any_size = self.teacher is not None  # its student takes smaller images
         for bag in (path.expanduser() for path in data.paths):
             frames = frames_fingerprint(bag, settings)
-            folder = drives_folder(self.folder, "bag", self.config, frames, data.rate)
-            drives[folder] = functools.partial(
-                recorded_drive, bag, settings, self.config, data.rate
-            )
-        return self._store("Reading bags", drives)
+            bags[drives_folder(self.folder, "bag", self.config, frames, data.rate, any_size)] = bag
+
+        def make(folder: Path) -> None:
+            store_bag(folder, bags[folder], settings, self.config, data.rate, any_size)
+
+        self._make("Reading bags", list(bags), make)
+        return bags
 
     def _store(self, description: str, drives: Drives) -> list[Path]:
         paths = list(drives)

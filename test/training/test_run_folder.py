@@ -9,8 +9,10 @@ from disk_fixtures import full_disk
 
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.files import claim_folder
+from drivor_ros.datasets.bag_store import BagSamples
 from drivor_ros.datasets.store import StoredSamples
 from drivor_ros.model.checkpoint import load_network, random_network, save_network
+from drivor_ros.planning.preprocess import preprocess
 from drivor_ros.training import run, trainer
 from drivor_ros.training.recipe import load_recipe
 from drivor_ros.training.run_folder import REPLACEMENT
@@ -119,7 +121,7 @@ def test_a_run_does_not_resume_from_a_replaced_start(train, tiny_config, tmp_pat
 
 
 @pytest.mark.slow
-def test_stored_samples_follow_the_calibration(train, recorded_bag, tmp_path):
+def test_stored_samples_follow_the_calibration(train, recorded_bag, tiny_config, tmp_path):
     (tmp_path / "rig.yaml").write_text("front: {camera_info: front.yaml}")
     settings, samples = tmp_path / "car.yaml", tmp_path / "samples"
     settings.write_text(f"drivor: {{ros__parameters: {{calibration: {tmp_path / 'rig.yaml'}}}}}")
@@ -135,22 +137,28 @@ def test_stored_samples_follow_the_calibration(train, recorded_bag, tmp_path):
     with pytest.raises(DrivorError, match="calibration for it, has changed"):
         train(data=data, samples=samples, resume=True)
     train(data=data, samples=samples, overwrite=True)
-    old, new = (StoredSamples([drive])[0].observation.images for drive in samples.iterdir())
-    assert (old["front"] != new["front"]).any()
+    stores = (BagSamples({folder: recorded_bag}, tiny_config) for folder in samples.iterdir())
+    old, new = (preprocess(store[0].observation, tiny_config) for store in stores)
+    assert (old[0] != new[0]).any()
 
 
 @pytest.mark.slow
-def test_a_camera_that_the_vehicle_lacks_is_black(drivor, recorded_bag, tiny_checkpoint, out):
+def test_a_camera_that_the_vehicle_lacks_is_black(
+    drivor, recorded_bag, tiny_checkpoint, tiny_config, out
+):
     changes = (
         f"start={tiny_checkpoint}",
         "epochs=1",
         "batch=2",
         "data.bags.rate=0.1",
+        "data.bags.hold_out=0",
+        "keep_best=false",
         "backbone=frozen",
     )
     options = [word for change in changes for word in ("--set", change)]
     drivor("train", "finetune", "--bag", recorded_bag, "--cameras", "front", "--out", out, *options)
-    images = StoredSamples(list(out.glob("samples/bag_*")))[0].observation.images
+    (folder,) = out.glob("samples/bag_*")
+    images = BagSamples({folder: recorded_bag}, tiny_config)[0].observation.images
     assert [name for name, image in images.items() if image.any()] == ["front"]
     assert (out / "model.safetensors").exists()
 

@@ -14,7 +14,7 @@ from drivor_ros.analysis.open_loop import evaluate
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.core.profiles import COMFORT, PROFILES
 from drivor_ros.core.settings import Settings
-from drivor_ros.datasets.bags import recorded_drive
+from drivor_ros.datasets.bags import timed_samples
 from drivor_ros.datasets.store import StoredSamples
 from drivor_ros.model.checkpoint import load_network
 from drivor_ros.model.encoder import normalise
@@ -159,7 +159,7 @@ def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
 
     def on_the_bag(checkpoint):
         planner = Planner.load(checkpoint, "cpu", "eager")
-        samples = recorded_drive(bag, Settings(), planner.config)
+        samples = (sample for _, sample in timed_samples(bag, Settings(), planner.config))
         return evaluate(planner, samples, [PROFILES["balanced"]])
 
     assert on_the_bag(after).best_ade < 0.7 * on_the_bag(before).best_ade
