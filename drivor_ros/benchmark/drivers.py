@@ -13,7 +13,6 @@ import numpy as np
 import rclpy
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from drivor_ros.benchmark.photograph import photograph
 from drivor_ros.core.geometry import Array
@@ -38,21 +37,19 @@ _ROUTE_SPACING = 0.1  # metres
 class Cameras:
     size: tuple[int, int]
     names: Sequence[str] = CAMERAS
-    reliable: bool = True
     jpeg: bool = False
+    period: int = PERIOD
     stagger: int = 0  # nanoseconds from one camera's message to the next one's
 
     def __call__(self, node: Node) -> None:
         kind = roles.COMPRESSED_IMAGE if self.jpeg else roles.IMAGE
-        policy = ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT
-        qos = QoSProfile(depth=10, reliability=policy)
         publishers = [
-            node.create_publisher(message_class(kind), f"camera/{name}/image_raw", qos)
+            node.create_publisher(message_class(kind), f"camera/{name}/image_raw", 10)
             for name in self.names
         ]
         serialiser, scene = Serialiser(RosTypes()), photograph(self.size)
         contents = [itertools.cycle(self._contents(scene, name)) for name in self.names]
-        for stamp in _ticks(PERIOD):
+        for stamp in _ticks(self.period):
             messages = [self._message(serialiser, stamp, next(images)) for images in contents]
             for index, (publisher, message) in enumerate(zip(publishers, messages, strict=True)):
                 _sleep_until(stamp + index * self.stagger)

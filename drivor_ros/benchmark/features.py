@@ -8,6 +8,7 @@ import statistics
 import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import cast
 
 import cv2
 import numpy as np
@@ -44,7 +45,11 @@ def _milliseconds(work: Callable[[], object]) -> float:
 
 def _messages(rgb: Array) -> Iterator[tuple[str, ImageMessage]]:
     types = BagTypes()
-    serialiser, parse = Serialiser(types), types.store.deserialize_cdr
+    serialiser = Serialiser(types)
+
+    def parse(message: bytes, kind: str) -> ImageMessage:
+        return cast(ImageMessage, types.store.deserialize_cdr(message, kind))
+
     height, width = rgb.shape[:2]
     for name in RAW:
         encoding = ENCODINGS[name]

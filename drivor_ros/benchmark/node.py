@@ -26,7 +26,8 @@ from drivor_ros.messages.topics import TOPICS
 from drivor_ros.ros.fast_dds import fast_dds_profile
 
 SMALL, LARGE = (322, 180), (1920, 1080)
-_SETTLING, _MEASURED = 1.0, 3.0  # seconds
+_SETTLING, _MEASURED = 0.7, 3.0  # seconds
+_SLOW_PERIOD = SECOND // 4  # on two cores, the last plan is over by the next frame's first image
 _MILLISECOND = SECOND // 1000
 _Steps = dict[str, int]  # of one frame: its stamp, and when each step was last reached
 
@@ -64,7 +65,9 @@ def stagger() -> None:
         save_network(random_network(config), checkpoint := Path(folder, "small.safetensors"))
         with _node({"checkpoint": str(checkpoint), "backend": "eager"}) as node:
             for apart in (0, PERIOD // len(CAMERAS)):
-                frames = _frames(node, Cameras(LARGE, jpeg=True, stagger=apart))
+                frames = _frames(
+                    node, Cameras(LARGE, jpeg=True, period=_SLOW_PERIOD, stagger=apart)
+                )
                 print(
                     f"Four 1080p JPEGs, {apart / _MILLISECOND:g} ms apart: "
                     f"{_between(frames, 'image', 'input'):.1f} ms from the last to the input"
@@ -72,7 +75,7 @@ def stagger() -> None:
 
 
 def transport() -> None:
-    layouts = ([CAMERAS], [[name] for name in CAMERAS])
+    layouts = ([list(CAMERAS)], [[name] for name in CAMERAS])
     for label, variables in (("default", {}), ("shared memory", fast_dds_profile())):
         with _node({"checkpoint": "demo"}, variables) as node:
             for size, processes in itertools.product((SMALL, LARGE), layouts):
@@ -97,19 +100,25 @@ def _node(
 def _frames(node: NodeProcess, *drivers: Driver) -> list[_Steps]:
     """Those whose path went out while the drivers ran."""
     with running(*drivers):
-        seen, deadline = len(node.log), time.monotonic() + PATIENCE
-        while "step image" not in node.log[seen:] and time.monotonic() < deadline:
-            time.sleep(0.05)
+        started, deadline = time.time_ns(), time.monotonic() + PATIENCE
+        while not any(frame["stamp"] > started for frame in _planned(node)):
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"the node planned nothing:\n{node.log}")
+            time.sleep(0.1)
         time.sleep(_SETTLING)
         start = time.time_ns()
         time.sleep(_MEASURED)
         end = time.time_ns()
+    return [frame for frame in _planned(node) if start <= frame["path"] < end]
+
+
+def _planned(node: NodeProcess) -> list[_Steps]:
     frames: dict[int, _Steps] = defaultdict(dict)
-    for line in node.log[seen:].splitlines()[:-1]:  # the last may be half written
+    for line in node.log.splitlines()[:-1]:  # the last may be half written
         if line.startswith("step "):
             _, step, stamp, moment = line.split()
             frames[int(stamp)] |= {"stamp": int(stamp), step: int(moment)}
-    return [frame for frame in frames.values() if start <= frame.get("path", 0) < end]
+    return [frame for frame in frames.values() if "path" in frame]
 
 
 def _between(frames: list[_Steps], first: str, second: str) -> float:
