@@ -21,6 +21,9 @@ from drivor_ros.sim.world.layout import LANE_WIDTH
 
 _STEPS = np.arange(4, 41, 3)  # of a drive; nothing that a plan does can change the first moments
 
+# The chance that a mishap at each step of a plan comes true, although the next plans may avert it.
+_UNAVERTED = np.interp(DT * np.arange(41), (1.5, 4.0), (1.0, 0.15))
+
 # Time gaps.
 _AMPLE_GAP = 2.4  # seconds that earn full marks for TTC
 _RISKY_GAP = 0.6  # seconds; the chance of a collision falls as a bell curve of this width
@@ -64,25 +67,28 @@ class _OnRoute:
 def graded_labels(scene: Scene, plans: Array, best_progress: float, left_lane: float) -> Array:
     """(N, 6). `left_lane` is the DDC of a plan that ends in the lane to the left of the route."""
     grades = grade(scene, plans)
-    clear = (grades.encounters.fault == NEVER).all(1)
+    collided = np.arange(41) >= grades.encounters.fault.min(1, initial=NEVER)[:, None]
     in_sight = _in_sight(grades)
-    on_road = ~(grades.areas.off_road & in_sight).any(1)
+    off_road = grades.areas.off_road & in_sight
     ego, others = _ego(grades), _others(scene)
     time_gaps = _time_gaps(scene, ego, others)
 
     at_speed = np.mean((np.abs(grades.states[..., SPEED]) / _AT_SPEED) ** 3, axis=1)
     risks = [
-        _RISK_AT_NO_GAP * np.exp(-((time_gaps.min(1) / _RISKY_GAP) ** 2)),
+        (_UNAVERTED * collided).max(1),
+        _RISK_AT_NO_GAP * (_UNAVERTED[_STEPS] * np.exp(-((time_gaps / _RISKY_GAP) ** 2))).max(1),
         _RISK_OF_FOLLOWING * np.exp(-time_gaps / _FOLLOWING_GAP).mean(1),
         np.minimum(_RISK_AT_SPEED * at_speed, 1.0),
         _risk_of_passing(ego, others),
     ]
     progress = (grades.progress + _PROGRESS_MARGIN) / (best_progress + _PROGRESS_MARGIN)
     ends_at = _lateral_offset(scene, plans, in_sight)
-    nc = clear * np.prod(1 - np.array(risks), axis=0)
+    clear, on_road = ~collided.any(1), ~off_road.any(1)
+    nc = np.prod(1 - np.array(risks), axis=0)
+    dac = 1 - (_UNAVERTED * off_road).max(1)
     ttc = clear * np.minimum(time_gaps / _AMPLE_GAP, 1.0).mean(1)
     ep = clear * on_road * np.minimum(progress, 1.0)
-    return np.stack([nc, on_road, _place(ends_at, left_lane), ttc, ep, _ease(grades, ends_at)], 1)
+    return np.stack([nc, dac, _place(ends_at, left_lane), ttc, ep, _ease(grades, ends_at)], 1)
 
 
 def _in_sight(grades: Grades) -> Array:
@@ -171,10 +177,8 @@ def _risk_of_passing(ego: _OnRoute, others: _OnRoute) -> Array:
 
 
 def _place(lateral_offset: Array, left_lane: float) -> Array:
-    """1 in the right lane, `left_lane` in the next, and 0 beyond them."""
+    """1 in the right lane, `left_lane` in the next, and 0 beyond it."""
     marks = {
-        -_OUT_OF_LANE: 0.0,
-        -_IN_LANE: 1.0,
         _IN_LANE: 1.0,
         _OUT_OF_LANE: left_lane,
         LANE_WIDTH + _IN_LANE: left_lane,

@@ -18,8 +18,8 @@ data:
     episodes: 560
     relabel:
       - {step: 1000, episodes: 140, driver: careless}
-      - {step: 4000, episodes: 105}
-      - {step: 5400, episodes: 90}
+      - {step: 4000, episodes: 90}
+      - {step: 5400, episodes: 78}
 validation:
   simulator: {first_seed: 1000, episodes: 12}
 
@@ -36,7 +36,7 @@ grid_mask: 0.0
 dropout: false
 aids:
   units: true
-  several_drivers: 0.25
+  several_drivers: 0.6
   graded_labels: true
   camera_dropout: 0.14
   hints: 1.0
