@@ -75,7 +75,7 @@ class Choices:
         here = episode.referee.along + vehicle.CENTRE
         avenue = episode.town.stretch_at(here)
         for truck in trucks if avenue.street.lanes > 1 else ():
-            along, lateral_offset = episode.town.route.measure(np.array(truck.pose))
+            along, lateral_offset = map(float, episode.town.route.measure(np.array(truck.pose)))
             if not (avenue.start < along < avenue.end and abs(lateral_offset) < LANE_WIDTH / 2):
                 continue
             if truck.name not in self._met and along - here < _CAUGHT_UP:

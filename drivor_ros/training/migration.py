@@ -2,17 +2,17 @@
 
 import functools
 import logging
-from collections.abc import MutableMapping
 from pathlib import Path
 
 from drivor_ros.core.text import printable
+from drivor_ros.core.yaml_file import Document
 
 _DELETED_AIDS = {"ladder": None, "first_ladder": None, "first_steps": 0, "winner": 1}  # as unused
 
 log = logging.getLogger(__name__)
 
 
-def drop_deleted_aids(recipe: MutableMapping[str, object], name: str | Path) -> None:
+def drop_deleted_aids(recipe: Document, name: str | Path) -> None:
     """Says which of them the recipe used."""
     if not isinstance(aids := recipe.get("aids"), dict):
         return

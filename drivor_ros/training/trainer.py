@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import torch
@@ -130,16 +130,20 @@ class Trainer:
             self._recipe, step, lambda seen, profile: planner.plan(seen, profile).trajectory
         )
 
-    def _loader(self, first: int, end: int) -> DataLoader[list[Batch]]:
+    def _loader(self, first: int, end: int) -> Iterator[list[Batch]]:
         recipe, samples = self._recipe, self._training_set(first)
         rank, processes = self._accelerator.process_index, self._accelerator.num_processes
         drawn = draw(len(samples), recipe.batch, recipe.seed, first, range(self._step, end))
-        return DataLoader(
+        loader = DataLoader(
             Batches(samples, self._objective.network.config, recipe.device_batch),
             batch_size=None,
             sampler=(indices[rank::processes] for indices in drawn),
             num_workers=self._workers,
         )
+        try:
+            yield from loader
+        except DrivorError as error:  # torch puts a worker's traceback before the message
+            raise DrivorError(str(error).rpartition("DrivorError: ")[2].strip()) from None
 
     def _learn(self, batches: list[Batch], steps: int) -> dict[str, float]:
         """Takes one step, and returns its metrics."""

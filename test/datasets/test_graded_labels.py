@@ -93,6 +93,8 @@ def test_the_marks_fall_with_the_time_gap_and_a_collision_has_none(moment):
     ample, short = (each.label(each.blind[None])[0] for each in (far, near))
     assert ample[TTC] == 1 > 0.7 > short[TTC] > 0.3
     assert 1 > ample[NC] > 0.95 > short[NC] > 0.7
-    blocked = moment(STREET, 9.0, ("car", 25, 0, 0.0))
-    assert not blocked.label(blocked.blind[None])[0, [NC, TTC, EP]].any()
-    assert blocked.labels[:, NC].max() > 0.9
+    blocked, distant = (moment(STREET, 9.0, ("car", ahead, 0, 0.0)) for ahead in (20, 39))
+    soon, late = (each.label(each.blind[None])[0] for each in (blocked, distant))
+    assert not np.any([soon[[TTC, EP]], late[[TTC, EP]]])
+    assert soon[NC] < 0.15 < 0.4 < late[NC] < 0.8
+    assert distant.labels[:, NC].max() > 0.9

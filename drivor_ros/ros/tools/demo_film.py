@@ -65,5 +65,5 @@ class StackedFilm:
         with contextlib.closing(Film(self._path)) as film:
             for time in max(drives, key=max, default={}):
                 newest = [drive[max(t for t in drive if t <= time)] for drive in drives]
-                images = [cv2.imdecode(frame, cv2.IMREAD_COLOR) for frame in newest]
+                images = [np.asarray(cv2.imdecode(frame, cv2.IMREAD_COLOR)) for frame in newest]
                 film.add(np.vstack(images), round(time * SECOND))

@@ -1,5 +1,6 @@
 """The student's encoder learns the teacher's registers, and what the decoders make of them."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,7 +26,7 @@ class StudentObjective(Objective):
 
     def forward(self, batch: Batch, step: int, steps: int) -> dict[str, Tensor]:
         network, ego = self.network, self.ego(batch)
-        taught = self.tensor([sample.registers for sample in batch.samples])
+        taught = self.tensor(np.array([sample.registers for sample in batch.samples]))
         with torch.no_grad():
             poses, logits = (output.float() for output in network.decode(taught, ego))
         scene = network.encoder(normalise(self.images(batch))).float()
