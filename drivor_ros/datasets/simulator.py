@@ -93,9 +93,9 @@ def careless_drive(seed: int, config: ModelConfig) -> Iterator[Sample]:
     while not episode.outcome:
         advice, guess = expert_plan(episode, 1.0), blind_plan(episode)
         surprise = max(_sampling_rate(episode, advice, guess) - _ROUTINE, 0.0)
-        for _ in range(rng.poisson(surprise / 2)):
-            yield _staged_sample(episode, config, rng)
         braking = 2 * (episode.state[SPEED] - advice[1, 0])  # over the first second
+        for _ in range(rng.poisson(surprise) if braking > 0 else 0):
+            yield _staged_sample(episode, config, rng)
         if braking > alarming:
             alert_until, alarming = episode.time + _ALERT_SECONDS, rng.uniform(*_ALARMING_BRAKING)
         episode.step(advice if episode.time < alert_until else guess)

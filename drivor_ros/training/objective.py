@@ -30,6 +30,13 @@ class Objective(nn.Module):
             add_lora(network, recipe.lora_rank)
         elif recipe.backbone == "frozen":
             network.encoder.vit.requires_grad_(False)
+        if recipe.scorer == "frozen":
+            for part in (
+                network.trajectory_embedding,
+                network.scoring_decoder,
+                network.score_heads,
+            ):
+                part.requires_grad_(False)
         network.train(recipe.dropout)
 
     def forward(self, batch: Batch, step: int, steps: int) -> dict[str, Tensor]:

@@ -134,6 +134,7 @@ class Recipe(_Section):
     notice: str | None = None  # None keeps the start's
     speed_range: tuple[Speed, Speed] | None = None  # None takes the samples' and the start's
     backbone: Literal["lora", "frozen", "full"] = "lora"
+    scorer: Literal["trained", "frozen"] = "trained"
     lora_rank: Annotated[Count, Field(le=MAX_SIZES["vit_width"])] = 32
 
     data: Data
@@ -168,6 +169,8 @@ class Recipe(_Section):
             raise ValueError("give either epochs or steps")
         if self.model and self.start != DINOV2:
             raise ValueError(f"model applies only to start: {DINOV2}; a checkpoint has its sizes")
+        if self.scorer == "frozen" and self.start == DINOV2:
+            raise ValueError("a frozen scorer needs a checkpoint as start")
         if self.aids.units and self.start != DINOV2:
             raise ValueError("aids.units would undo what a checkpoint has learned")
         if self.student and (self.start == DINOV2 or self.aids != Aids() or self.blank_cameras):

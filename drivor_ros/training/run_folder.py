@@ -15,8 +15,8 @@ from drivor_ros.training.curves import EVENT_FILES
 from drivor_ros.training.recipe import Recipe, load_recipe
 
 REPLACEMENT = "unfinished-run"  # holds a new run until it can replace the folder's old one
-# A run's recipe has every key, and one that a user typed has not. Release 0.1.0 lacked these three.
-_KEYS_OF_A_RUN = Recipe.model_fields.keys() - {"speed_range", "student", "keep_best"}
+# A run's recipe has every key, and one that a user typed has not. Release 0.1.0 lacked these four.
+_KEYS_OF_A_RUN = Recipe.model_fields.keys() - {"speed_range", "student", "scorer", "keep_best"}
 
 
 @dataclass(frozen=True)

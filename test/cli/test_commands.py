@@ -22,8 +22,12 @@ def plan(drivor, tiny_checkpoint, tmp_path):
     files = [tmp_path / f"{name}.png" for name in CAMERAS]
     for file in files:
         Image.fromarray(pattern(file.stem)).save(file)
-    model = ("--checkpoint", tiny_checkpoint, "--device", "cpu", "--backend", "eager")
-    return lambda *options: drivor("plan", *files, *model, "--speed", 8, *options)
+
+    def run(*options, checkpoint=tiny_checkpoint, speed=8):
+        model = ("--checkpoint", checkpoint, "--device", "cpu", "--backend", "eager")
+        return drivor("plan", *files, *model, "--speed", speed, *options)
+
+    return run
 
 
 def test_plan_agrees_with_the_planner(plan, tiny_checkpoint):
@@ -86,10 +90,12 @@ def test_a_path_cannot_steer_the_terminal(drivor, tiny_checkpoint, tmp_path):
 
 
 def test_plan_withholds_a_plan_made_from_a_black_image(plan, steady_checkpoint, tmp_path):
-    options = ("--checkpoint", steady_checkpoint, "--speed", 10, "--json")
-    assert json.loads(plan(*options))["withheld_reason"] == ""
+    def reason():
+        return json.loads(plan("--json", checkpoint=steady_checkpoint, speed=10))["withheld_reason"]
+
+    assert reason() == ""
     Image.new("RGB", (192, 108)).save(tmp_path / "left.png")
-    assert json.loads(plan(*options))["withheld_reason"].startswith("left: ")
+    assert reason().startswith("left: ")
 
 
 def test_plan_names_bad_input(plan, tmp_path):

@@ -67,12 +67,12 @@ def test_a_sample_is_labelled_in_the_disturbed_state_that_it_shows(training_set)
 
 @pytest.mark.slow
 def test_the_careless_driver_meets_closer_calls_than_the_expert(tiny_config):
-    def braking(samples):
+    def braking(drive):
         """The mean of what the expert asks for in the first second."""
+        samples = (sample for seed in range(5000, 5005) for sample in drive(seed, tiny_config))
         return np.mean([2 * (s.observation.ego.velocity[0] - s.futures[0, 1, 0]) for s in samples])
 
-    careless, expert = (drive(5000, tiny_config) for drive in (careless_drive, training_drive))
-    assert braking(careless) > braking(expert) + 0.5
+    assert braking(careless_drive) > braking(training_drive) + 0.5
 
 
 def test_extras_change_the_images_and_the_advice_and_then_are_gone():

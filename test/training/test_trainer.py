@@ -155,7 +155,8 @@ def test_fine_tuning_on_a_bag_learns_the_path_and_keeps_the_scorer(
     after = train(tuning, tmp_path / "tuned")
 
     monkeypatch.setattr(objective, "_distils", lambda recipe: False)
-    masked_only = train(tuning, tmp_path / "masked", samples=tmp_path / "tuned" / "samples")
+    unprotected = tuning.model_copy(update={"scorer": "trained"})
+    masked_only = train(unprotected, tmp_path / "masked", samples=tmp_path / "tuned" / "samples")
 
     def on_the_bag(checkpoint):
         planner = Planner.load(checkpoint, "cpu", "eager")

@@ -138,6 +138,8 @@ class AidedObjective(Objective):
         return plans, labels
 
     def _labels(self, sample: Sample, plans: Array) -> Array:
+        if self.recipe.scorer == "frozen" and not sample.scene:  # it keeps its own idea of comfort
+            return np.full((len(plans), len(SUBSCORES)), np.nan)
         if not (
             self.recipe.aids.graded_labels and sample.scene and sample.alternatives is not None
         ):

@@ -1,5 +1,6 @@
 # Adapts a released checkpoint to your own drives: drivor train finetune --bag BAG --out DIR
 start: navsim_v1
+scorer: frozen  # a bag has no map, and so nothing to teach it
 data:
   bags:
     paths: []
