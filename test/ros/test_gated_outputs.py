@@ -113,10 +113,10 @@ def test_a_bag_or_a_second_planner_on_the_vehicles_network_moves_nothing(start_s
     in_the_present()
     controller.gets_a_plan()
     twin = start_steady()
-    twin.wait_for_log("started twice")
+    twin.wait_for_log("runs twice")
     twin.wait_for_log("Ready")
     in_the_present()
-    controller.gets_none_because("started twice")
+    controller.gets_none_because("runs twice")
     assert twin.stop() == 0
     in_the_present()
     controller.gets_a_plan()
