@@ -9,6 +9,9 @@ from rclpy.node import Node
 from drivor_ros.inputs.findings import Finding, Level
 
 _QUIET_FOR = 10.0  # seconds after a line before the same fault is logged again
+# The nodes of one launch come up seconds apart. That long, only /diagnostics says that one waits.
+_STARTING_FOR = 15.0
+_WAITING = (("inputs", "silent"), ("control", "clock"), ("control", "holding"))
 _LOGGED_AT_SOURCE = ("notice", "failed")
 _LOG_LEVELS = {Level.OK: logging.INFO, Level.WARN: logging.WARNING, Level.ERROR: logging.ERROR}
 
@@ -24,6 +27,7 @@ class Diagnostics:
         self._logged: dict[_Identity, Finding] = {}
         self._previous: set[_Identity] = set()
         self._logged_at: dict[_Identity, float] = {}
+        self._started: float | None = None
 
     def report(
         self, metrics: Mapping[str, Mapping[str, object]], findings: Sequence[Finding], now: float
@@ -57,6 +61,10 @@ class Diagnostics:
             message = f"no input is coming; for example, {silent[0].message}"
             findings = [f for f in findings if f not in silent]
             findings.append(Finding("inputs", "silent", Level.WARN, message))
+        if self._started is None:
+            self._started = now
+        if now - self._started < _STARTING_FOR:
+            findings = [f for f in findings if not _is_waiting(f)]
         current = {_identity(finding): finding for finding in findings}
         kinds = {(finding.source, finding.kind) for finding in findings}
         for key in self._logged.keys() - current.keys():
@@ -70,6 +78,10 @@ class Diagnostics:
                 self._logged[key], self._logged_at[key] = finding, now
                 log.log(_LOG_LEVELS[finding.level], "%s: %s", finding.source, finding.message)
         self._previous = set(current)
+
+
+def _is_waiting(finding: Finding) -> bool:
+    return finding.level == Level.WARN and (finding.source, finding.kind) in _WAITING
 
 
 def _identity(finding: Finding) -> _Identity:

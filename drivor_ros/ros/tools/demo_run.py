@@ -101,8 +101,7 @@ class Demo:
             f"Under {self._profile} the drive ended after {drive['seconds']:.0f} s: "
             f"{drive['outcome']}."
         )
-        if len(self._endings) == 1 and isinstance(self._film, StackedFilm):
-            self._film.next_drive()
+        if len(self._endings) == 1:
             request_profile(self._node, _SECOND_DRIVE)
 
     def _watch(self) -> None:
