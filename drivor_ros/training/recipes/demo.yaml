@@ -1,4 +1,4 @@
-# The bundled `demo` checkpoint: a small model that learns to drive in the simulator on two cores.
+# A small model like the bundled `demo`, which learns to drive in the simulator on two cores.
 notice: >-
   This model knows only the simulator. On real cameras its plans mean nothing.
 model:
