@@ -16,22 +16,21 @@ from drivor_ros.oracle.centerline import project
 from drivor_ros.oracle.collisions import NEVER
 from drivor_ros.oracle.comfort import rms_jerk
 from drivor_ros.oracle.scene import DT
-from drivor_ros.oracle.tracking import ACCELERATION, HEADING, SPEED
+from drivor_ros.oracle.tracking import ACCELERATION, HEADING, SPEED, STEPS
 from drivor_ros.sim.world.layout import LANE_WIDTH
 
-_STEPS = np.arange(4, 41, 3)  # of a drive; nothing that a plan does can change the first moments
+_ALL_STEPS = np.arange(STEPS + 1)
+_STEPS = _ALL_STEPS[4::3]  # for time gaps; nothing that a plan does can change the first moments
 
 # The chance that a mishap at each step of a plan comes true, although the next plans may avert it.
-_UNAVERTED = np.interp(DT * np.arange(41), (1.5, 4.0), (1.0, 0.15))
+_UNAVERTED = np.interp(DT * _ALL_STEPS, (1.5, 4.0), (1.0, 0.15))
 
 # Time gaps.
 _AMPLE_GAP = 2.4  # seconds that earn full marks for TTC
 _RISKY_GAP = 0.6  # seconds; the chance of a collision falls as a bell curve of this width
 _RISK_AT_NO_GAP = 0.6
-_RISK_OF_FOLLOWING, _FOLLOWING_GAP = (
-    0.25,
-    0.7,
-)  # that a leader brakes; it decays over so many seconds
+_RISK_OF_FOLLOWING = 0.25  # that a leader brakes too hard, at no gap
+_FOLLOWING_GAP = 0.7  # seconds of gap over which that risk decays
 _CREEPING = 2.0  # m/s; slower than this, a gap counts as it would at this speed
 _SIDE_MARGIN, _SIDE_MARGIN_ON_FOOT = 0.25, 1.0  # metres
 _CLEARED_WITHIN = 5  # of those steps; an obstacle that the ego steers clear of by then is no leader
@@ -67,7 +66,7 @@ class _OnRoute:
 def graded_labels(scene: Scene, plans: Array, best_progress: float, left_lane: float) -> Array:
     """(N, 6). `left_lane` is the DDC of a plan that ends in the lane to the left of the route."""
     grades = grade(scene, plans)
-    collided = np.arange(41) >= grades.encounters.fault.min(1, initial=NEVER)[:, None]
+    collided = grades.encounters.fault.min(1, initial=NEVER)[:, None] <= _ALL_STEPS
     in_sight = _in_sight(grades)
     off_road = grades.areas.off_road & in_sight
     ego, others = _ego(grades), _others(scene)
