@@ -204,6 +204,7 @@ def test_a_compiled_network_starts_without_timm(tiny_checkpoint):
     assert planner.fingerprint == network_fingerprint(planner.network)
     code = f"""
 import sys; sys.modules["timm"] = None
+import torch; torch.set_num_threads({torch.get_num_threads()})  # the cache's key holds them
 from drivor_ros.planning import Planner, fidelity
 Planner.load({str(tiny_checkpoint)!r}, "cpu").plan(fidelity.synthetic_observation(size=(64, 36)))
 """
