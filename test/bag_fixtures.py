@@ -79,3 +79,7 @@ def arc(speed, yaw_rate, seconds):
     """Where a vehicle on a circle is after that long, in its own frame at the start."""
     radius, heading = speed / yaw_rate, yaw_rate * seconds
     return radius * math.sin(heading), radius * (1 - math.cos(heading)), heading
+
+
+def storage_file(bag):
+    return bag if bag.is_file() else next(f for f in bag.iterdir() if f.name != "metadata.yaml")

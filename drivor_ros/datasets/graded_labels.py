@@ -10,13 +10,12 @@ import numpy as np
 
 from drivor_ros.core import vehicle
 from drivor_ros.core.geometry import Array, to_world
-from drivor_ros.core.records import POSE_INTERVAL
 from drivor_ros.oracle import Grades, Scene, grade
 from drivor_ros.oracle.centerline import project
 from drivor_ros.oracle.collisions import NEVER
 from drivor_ros.oracle.comfort import rms_jerk
 from drivor_ros.oracle.scene import DT
-from drivor_ros.oracle.tracking import ACCELERATION, HEADING, SPEED, STEPS
+from drivor_ros.oracle.tracking import ACCELERATION, HEADING, SPEED, STEPS, STEPS_PER_POSE
 from drivor_ros.sim.world.layout import LANE_WIDTH
 
 _ALL_STEPS = np.arange(STEPS + 1)
@@ -45,7 +44,6 @@ _MOVING = 1.0  # m/s
 
 _PROGRESS_MARGIN = 3.0  # metres added to both sides, so that creeping earns little in a queue
 _SIGHT, _TURN_IS_ANNOUNCED = 34.0, 10.0  # metres ahead, and metres before a junction
-_STEPS_PER_POSE = round(POSE_INTERVAL / DT)
 _IN_LANE, _OUT_OF_LANE = 1.1, 2.2  # metres from a lane's centre
 _OFF_CENTRE = 1.0  # metres from a lane's centre that halve the comfort
 _JERK, _ACCELERATION = 1.5, 2.5  # each of these root mean squares halves the comfort
@@ -100,7 +98,7 @@ def _in_sight(grades: Grades) -> Array:
 
 def _lateral_offset(scene: Scene, plans: Array, in_sight: Array) -> Array:
     """(N,) of each plan's last pose in sight. The tracker's own overshoot is left out."""
-    last = np.maximum(in_sight[:, _STEPS_PER_POSE::_STEPS_PER_POSE].sum(1) - 1, 0)
+    last = np.maximum(in_sight[:, STEPS_PER_POSE::STEPS_PER_POSE].sum(1) - 1, 0)
     ends = to_world(scene.ego_state[:3], plans[np.arange(len(plans)), last])
     return project(scene.centerline, ends[:, None, :2])[1][:, 0]
 

@@ -12,6 +12,7 @@ from drivor_ros.core.records import POSE_INTERVAL, POSES
 from drivor_ros.oracle.scene import DT
 
 STEPS = 40
+STEPS_PER_POSE = round(POSE_INTERVAL / DT)
 # A state is the rear axle's pose, signed speed, acceleration and steering angle.
 X, Y, HEADING, SPEED, ACCELERATION, STEERING = range(6)
 

@@ -8,17 +8,14 @@ import numpy as np
 
 from drivor_ros.core import vehicle
 from drivor_ros.core.geometry import Array, to_local, wrap
-from drivor_ros.core.records import POSE_INTERVAL
-from drivor_ros.oracle.scene import DT
-from drivor_ros.oracle.tracking import HEADING, SPEED
+from drivor_ros.oracle.tracking import HEADING, SPEED, STEPS_PER_POSE
 from drivor_ros.sim.episode import FORECAST_TIMES, Episode
 from drivor_ros.sim.world.curve import Curve
 from drivor_ros.sim.world.layout import SPEED_LIMITS
 from drivor_ros.sim.world.town import Town
 
 AHEAD = np.arange(110.0)  # the metres of route that a plan considers
-_STEPS_PER_POSE = round(POSE_INTERVAL / DT)
-MAX_POSES = len(FORECAST_TIMES) // _STEPS_PER_POSE
+MAX_POSES = len(FORECAST_TIMES) // STEPS_PER_POSE
 # The command announces a turn only some 13 m ahead, so every junction is approached slowly.
 _JUNCTION_SPEED, _GIVE_WAY_SPEED = 7.0, 4.5
 _LATERAL_ACCELERATION, _GENTLE_BRAKING = 2.0, 1.3
@@ -36,7 +33,7 @@ class Way:
 
     def plans(self, origin: Array, travels: Array, poses: int) -> Array:
         """(..., poses, 3) seen from `origin`, for the distances (..., steps) at each 0.1 s."""
-        along = travels[..., _STEPS_PER_POSE::_STEPS_PER_POSE][..., :poses]
+        along = travels[..., STEPS_PER_POSE::STEPS_PER_POSE][..., :poses]
         plans = to_local(origin, self.curve.poses(along))
         plans[..., HEADING] = self.curve.heading(along) - self.curve.heading(0.0)
         return plans

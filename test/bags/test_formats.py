@@ -4,7 +4,7 @@ import sqlite3
 
 import numpy as np
 import pytest
-from bag_fixtures import drive_messages, read_drive, write_bag
+from bag_fixtures import drive_messages, read_drive, storage_file, write_bag
 from mcap.writer import Writer
 from PIL import Image
 from vehicle import SIZE, pattern
@@ -29,10 +29,6 @@ def assert_frames(read, times):
         assert set(observation.rig) == set(CAMERAS)
         for camera in CAMERAS:
             assert np.array_equal(observation.images[camera], pattern(camera, index))
-
-
-def storage_file(bag):
-    return bag if bag.is_file() else next(f for f in bag.iterdir() if f.name != "metadata.yaml")
 
 
 FORMATS = [

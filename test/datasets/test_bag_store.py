@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 import vehicle
-from bag_fixtures import drive_messages, write_bag
+from bag_fixtures import drive_messages, storage_file, write_bag
 from layouts import h264_packets
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
@@ -61,10 +61,6 @@ def assert_same(sample, wanted, configs, cameras=CAMERAS):
         assert torch.equal(
             preprocess(seen, config, cameras), preprocess(wanted.observation, config, cameras)
         )
-
-
-def storage_file(bag):
-    return bag if bag.is_file() else next(f for f in bag.iterdir() if f.name != "metadata.yaml")
 
 
 FORMATS = [
