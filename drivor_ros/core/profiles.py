@@ -52,7 +52,7 @@ PROFILES: Mapping[str, Profile] = {
     for name, weights in {
         "balanced": (1, 1, 1, 5, 5, 2),
         "safe": (10, 13, 6, 14, 15, 2),
-        "comfort": (1, 1, 1, 10, 0.5, 10),
+        "comfort": (2, 2, 4, 5, 5, 6),
         "aggressive": (1, 1, 1, 2, 12, 1),
         "navsim_v1": (1, 1, 0, 5, 5, 2),
         "navsim_v2": (10, 13, 6, 14, 15, 2),

@@ -135,8 +135,8 @@ def _first_contact(
         if lead > 0:
             continue
         ego = _ego_at(drive, step)
-        if _overlap(_body(ego, outline, 0), agent):
-            careless = _overlap(_front_bumper(ego, outline), agent) or astray[step]
+        if overlap(_body(ego, outline, 0), agent):
+            careless = overlap(_front_bumper(ego, outline), agent) or astray[step]
             is_behind = _cos_bearing(ego, agent) < _COS_BEHIND
             at_fault = ego.speed > _STOPPED and (is_still or (careless and not is_behind))
             return step, step if at_fault else NEVER
@@ -150,7 +150,7 @@ def _first_close_call(
     """Here too, the first foreseen contact decides."""
     for step, lead, agent in sightings:
         ego = _ego_at(drive, step)
-        if ego.speed >= _STOPPED_FOR_TTC and _overlap(_body(ego, outline, lead), agent):
+        if ego.speed >= _STOPPED_FOR_TTC and overlap(_body(ego, outline, lead), agent):
             cos_bearing = _cos_bearing(ego, agent)
             is_ahead, is_behind = cos_bearing > _COS_AHEAD, cos_bearing < _COS_BEHIND
             return step if is_ahead or (exposed[step] and not is_behind) else NEVER
@@ -198,7 +198,7 @@ def _reach(drives: Array, radius: float) -> Array:
 
 
 @njit(cache=True)
-def _overlap(one: Box, other: Box) -> bool:
+def overlap(one: Box, other: Box) -> bool:
     """Whether no side of either box separates them. Boxes that touch overlap."""
     x, y, cos, sin, length, width = one
     other_x, other_y, other_cos, other_sin, other_length, other_width = other

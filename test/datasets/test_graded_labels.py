@@ -38,15 +38,19 @@ class Moment:
 @pytest.fixture
 def moment(monkeypatch):
     def stage(seed, speed, *users):
-        """A road user is a kind, metres ahead, a lane and a speed. A standing one has hazards."""
+        """A road user is a kind, metres ahead, a lane and a speed. A standing one has hazards.
+
+        A pedestrian crosses to the right.
+        """
         episode = Episode(seed)
         assert episode.town.stretches[0].street.lanes == (2 if seed == AVENUE else 1)
         episode.displace(speed=speed)
         route, here = episode.town.route, episode.town.start
-        extras = [
-            Actor(kind, kind, tuple(route.poses(here + ahead, lane * LANE_WIDTH)), pace)
-            for kind, ahead, lane, pace in users
-        ]
+        extras = []
+        for kind, ahead, lane, pace in users:
+            turn = -np.pi / 2 if kind == "pedestrian" else 0.0
+            pose = route.poses(here + ahead, lane * LANE_WIDTH) + np.array([0, 0, turn])
+            extras.append(Actor(kind, kind, tuple(pose), pace))
         extras = [a if a.speed else Actor(**vars(a) | {"signals": (True, True)}) for a in extras]
         with monkeypatch.context() as patch, episode.joined_by(extras):
             patch.setattr(Episode, "actors", extras)
@@ -73,8 +77,29 @@ def test_only_aggressive_overtakes_a_truck_and_safe_too_passes_a_roadblock(momen
     truck, block = (moment(AVENUE, 7.0, ("truck", 30, 0, speed)) for speed in (4.5, 0.0))
     assert truck.in_left_lane[truck.choice("aggressive")]
     assert not truck.in_left_lane[truck.choice("safe")]
-    for name in ("safe", "balanced", "aggressive"):
+    for name in ("safe", "balanced", "comfort", "aggressive"):
         assert block.in_left_lane[block.choice(name)], name
+
+
+def test_a_closed_lane_is_no_place_to_wait_and_a_trucks_lane_is(moment):
+    far, near = (moment(AVENUE, 0.0, ("truck", ahead, 0, 0.0)) for ahead in (21, 11))
+    assert far.labels[~far.in_left_lane, DDC] == pytest.approx(0.85, abs=0.02)
+    assert far.labels[far.in_left_lane, DDC].min() == 1
+    assert near.labels[:, DDC].min() < 0.5
+    assert moment(AVENUE, 7.0, ("truck", 30, 0, 4.5)).labels[:, DDC].min() == 1
+
+
+def test_a_close_follower_does_not_make_braking_risky(moment):
+    alone, followed = moment(STREET, 8.0), moment(STREET, 8.0, ("car", -8, 0, 8.0))
+    assert followed.labels == pytest.approx(alone.labels)
+
+
+@pytest.mark.parametrize("profile", ["balanced", "aggressive"])
+def test_nobody_passes_just_behind_a_pedestrian(moment, profile):
+    crossing = moment(STREET, 8.0, ("pedestrian", 22, 0.1, 1.4))
+    blind = crossing.blind[None]
+    assert grade(crossing.scene, blind).subscores[0, NC] == 1
+    assert crossing.label(blind)[0, NC] < 0.7 < 0.9 < crossing.labels[crossing.choice(profile), NC]
 
 
 def test_nobody_pulls_out_in_front_of_a_faster_car(moment):
