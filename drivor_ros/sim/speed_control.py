@@ -17,6 +17,8 @@ from drivor_ros.sim.world.actors import Actor
 from drivor_ros.sim.world.curve import Curve
 
 _STEPS = len(FORECAST_TIMES)
+_STANDING_GAP, _ROOM_TO_STEER_ROUND = 4.0, 14.0  # metres behind anybody, and behind an obstacle
+_LETS_CLEAR = 10  # steps for which a driver still waits after somebody has crossed
 
 
 @dataclass(frozen=True)
@@ -101,12 +103,12 @@ def conflicts_on(way: Way, actors: list[Actor], futures: Array) -> Iterator[Conf
         if same_way[0] and same_way[first] and along[0] < 1.0:
             continue  # it comes from behind
         extent = length * np.abs(cos) + width * sin + vehicle.LENGTH / 2
-        near, gap = along - extent, 9.0 if actor.is_obstacle else 4.0
+        near, gap = along - extent, _ROOM_TO_STEER_ROUND if actor.is_obstacle else _STANDING_GAP
         if same_way[first]:
             limit = np.where(np.arange(_STEPS) <= last, near, np.inf)
             barrier = _Barrier(limit, np.maximum(np.gradient(near, DT), 0.0), gap)
         else:
-            barrier = _standing(near[on_way].min(), last, gap)
+            barrier = _standing(near[on_way].min(), last + _LETS_CLEAR, gap)
         yield Conflict(
             barrier,
             leads=same_way[0] and first == 0,
