@@ -23,6 +23,12 @@ _VEHICLES = ("car", "car", "car", "van")
 _CLEARANCE = 6.0  # from those who are really there
 _BESIDE = 2.8  # to the side, from where the ego and a vehicle fit next to each other
 _BEFORE_JUNCTION, _INTO_JUNCTION = 25.0, 3.0  # where the ego's front looks out for cross traffic
+_CROSSED = 3.5  # beyond the route, from where a pedestrian no longer matters
+
+
+def watches_junction(episode: Episode) -> bool:
+    front = float(episode.town.route.measure(episode.pose)[0]) + vehicle.FRONT
+    return -_INTO_JUNCTION < episode.town.stretch_at(front).end - front < _BEFORE_JUNCTION
 
 
 def draw_extras(episode: Episode, rng: np.random.Generator) -> list[Actor]:
@@ -31,9 +37,9 @@ def draw_extras(episode: Episode, rng: np.random.Generator) -> list[Actor]:
     front = along + vehicle.FRONT
     section = episode.town.stretch_at(front)
     casting, groups = _Casting(episode, section, front, lateral_offset, rng), []
-    if -_INTO_JUNCTION < section.end - front < _BEFORE_JUNCTION and rng.random() < 0.55:
+    if watches_junction(episode) and rng.random() < 0.65:
         groups.append(casting.priority_traffic())
-    elif rng.random() < 0.22:
+    elif rng.random() < 0.28:
         groups.append(casting.pedestrian())
     elif rng.random() < 0.3:
         groups.append(casting.roadblock())
@@ -62,20 +68,21 @@ class _Casting:
 
     def pedestrian(self) -> list[Actor]:
         rng, speed = self.rng, self.episode.state[SPEED]
-        spot = self.front + rng.uniform(2 + 0.8 * speed, 12 + 3.5 * speed)
+        spot = self.front + rng.uniform(1 + 0.6 * speed, 10 + 3.5 * speed)
         if spot > self.section.end - 10:
             return []
-        origin, target = crossing(self.section, rng)
-        walks = rng.random() < 0.8
-        crossed = rng.random() ** 2  # the first steps matter most
-        lateral_offset = origin + crossed * (target - origin) if walks else origin
+        origin, _ = crossing(self.section, from_left=rng.random() < 0.5)
+        walks = rng.random() < 0.85
+        crossed = rng.random() * math.copysign(abs(origin) + _CROSSED, -origin)
+        lateral_offset = origin + crossed if walks else origin
         pose = self._pose(spot, lateral_offset) - (0, 0, math.copysign(np.pi / 2, origin))
         name, pace = self._name(), rng.uniform(1.2, 1.7)
         return [Actor(name, "pedestrian", tuple(pose), pace if walks else 0.0)]
 
     def roadblock(self) -> list[Actor]:
         rng = self.rng
-        spot = self.front + rng.uniform(-8 if self.lateral_offset > _BESIDE else 18, 55)
+        nearest = -8 if self.lateral_offset > _BESIDE else 13 + 0.7 * self.episode.state[SPEED]
+        spot = self.front + rng.uniform(nearest, 55)
         if self.section.street.lanes == 1 or spot > self.section.end - ROOM_AFTER_ROADBLOCK:
             return []
         if rng.random() < 0.5:
@@ -114,7 +121,7 @@ class _Casting:
             return []
         lane = self.episode.town.network.lanes[f"-{arm.name}_{rng.integers(arm.lanes)}"]
         pose = to_world(lane.poses(lane.length - 1), (rng.uniform(-34, 14), 0, 0))
-        return self._vehicle(pose, rng.uniform(0.75, 1.05) * SPEED_LIMITS[arm.lanes])
+        return self._vehicle(pose, rng.uniform(0.6, 1.05) * SPEED_LIMITS[arm.lanes])
 
     def _vehicle(self, pose: Array, speed: float) -> list[Actor]:
         return [Actor(self._name(), str(self.rng.choice(_VEHICLES)), tuple(pose), speed)]

@@ -12,7 +12,7 @@ from drivor_ros.core.geometry import Array
 from drivor_ros.core.profiles import PROFILES, Profile
 from drivor_ros.core.records import POSES, Observation
 from drivor_ros.datasets.auxiliary_targets import patch_targets, scene_targets
-from drivor_ros.datasets.extras import draw_extras
+from drivor_ros.datasets.extras import draw_extras, watches_junction
 from drivor_ros.datasets.graded_labels import graded_labels
 from drivor_ros.datasets.sample import LONG_POSES, Past, Sample
 from drivor_ros.datasets.unsettling import unsettle_motion, unsettle_pose
@@ -31,7 +31,7 @@ _VALIDATION_INTERVAL = 4  # steps
 _DRIVING_PROFILES = ("balanced", "safe", "aggressive")  # the seeds take them in turn
 _SURE = 1e-3  # how near a label may come to 0 or 1, so that it has a logit
 # Samples for each second of driving.
-_ROUTINE, _IN_A_TURN, _MOST = 0.6, 1.1, 1.9
+_ROUTINE, _AT_A_JUNCTION, _MOST = 0.55, 1.1, 1.9
 _FOR_A_METRE_ALONG, _FOR_A_METRE_ACROSS = 0.3, 2.0  # of difference between two plans
 _TURN = 0.7  # radians within a plan
 _AT_REST, _SHARE_AT_REST = 0.5, 0.4  # m/s; the moments of a wait are much alike
@@ -116,7 +116,8 @@ def _advice(episode: Episode) -> Array:
 
 def _sampling_rate(episode: Episode, advice: Array, guess: Array) -> float:
     along, across, _ = np.abs(advice - guess).mean(0)
-    routine = _IN_A_TURN if abs(advice[-1, 2]) > _TURN else _ROUTINE
+    at_junction = abs(advice[-1, 2]) > _TURN or watches_junction(episode)
+    routine = _AT_A_JUNCTION if at_junction else _ROUTINE
     rate = min(routine + _FOR_A_METRE_ALONG * along + _FOR_A_METRE_ACROSS * across, _MOST)
     return float(_SHARE_AT_REST * rate if episode.state[SPEED] < _AT_REST else rate)
 

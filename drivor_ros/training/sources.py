@@ -30,7 +30,7 @@ Drives = dict[Path, Callable[[], Iterable[Sample]]]
 Policy = Callable[[Observation, Profile], Array]
 
 _DAGGER_REPEATS = 2  # they join late, and hold the mistakes
-_SAMPLES_VERSION = 3  # raise it when a change to the code changes the samples
+_SAMPLES_VERSION = 4  # raise it when a change to the code changes the samples
 
 
 def drives_folder(samples: Path, kind: str, config: ModelConfig, *depends_on: object) -> Path:

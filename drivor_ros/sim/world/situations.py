@@ -109,7 +109,7 @@ def pedestrian(stage: Stage, stretch: Section, rng: np.random.Generator) -> Scri
     """Waits at the kerb and steps out when the ego has just enough time to stop."""
     start, end = _span(stage, stretch)
     spot, speed = rng.uniform(start + 40, end - 15), rng.uniform(1.2, 1.7)
-    origin, target = crossing(stretch, rng)
+    origin, target = crossing(stretch, from_left=rng.random() < 0.3)
     warning = abs(origin) / speed + rng.uniform(0.2, 1.2)
 
     walker = stage.place("pedestrian", spot, origin)
@@ -125,11 +125,11 @@ def pedestrian(stage: Stage, stretch: Section, rng: np.random.Generator) -> Scri
     stage.props[walker.name] = replace(walker, pose=tuple(way[-1]))
 
 
-def crossing(stretch: Section, rng: np.random.Generator) -> tuple[float, float]:
+def crossing(stretch: Section, from_left: bool) -> tuple[float, float]:
     """How far left of the route a pedestrian starts and ends."""
     right = -(LANE_WIDTH / 2 + SHOULDER + 0.9)
     left = (2 * stretch.street.lanes - 1) * LANE_WIDTH - right
-    return (left, right - 1) if rng.random() < 0.3 else (right, left + 1)
+    return (left, right - 1) if from_left else (right, left + 1)
 
 
 def close_follower(stage: Stage, stretch: Section, rng: np.random.Generator) -> Script:
