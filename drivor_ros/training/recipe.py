@@ -19,6 +19,7 @@ from drivor_ros.training.migration import drop_deleted_aids
 RECIPES = Path(__file__).with_name("recipes")
 DINOV2 = "dinov2"
 FIRST_TRAINING_SEED = 1000  # the seeds below are kept for evaluation
+SAMPLE_RATE = 2.0  # samples a second
 
 # The upper limits are far above any real run. A typo past them would fill the memory or the disk.
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
@@ -90,7 +91,7 @@ class SimulatorData(_Section):
 class BagData(_Section):
     paths: tuple[Path, ...]
     settings: str = ""  # the node's parameter file: topics, calibration
-    rate: Annotated[float, Field(gt=0)] = 2.0  # samples a second
+    rate: Annotated[float, Field(gt=0)] = SAMPLE_RATE
     cameras: tuple[str, ...] | None = None  # outranks the parameter file's
     hold_out: Annotated[Share, Field(lt=1)] = 0.0  # of the bags, which then are the validation set
 

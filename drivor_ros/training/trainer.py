@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from drivor_ros.analysis.paired import STRETCH
 from drivor_ros.core.errors import DrivorError
 from drivor_ros.datasets.sample import Samples
 from drivor_ros.model.checkpoint import save_network
@@ -22,7 +23,7 @@ from drivor_ros.training.batches import Batch, Batches, draw
 from drivor_ros.training.best import Best
 from drivor_ros.training.curves import Record, open_curves
 from drivor_ros.training.objective import Objective
-from drivor_ros.training.recipe import Recipe
+from drivor_ros.training.recipe import SAMPLE_RATE, Recipe
 from drivor_ros.training.run_folder import RunFolder
 from drivor_ros.training.schedule import rate_at
 from drivor_ros.training.sources import Sources
@@ -33,7 +34,6 @@ from drivor_ros.training.student.agreement import AgainstTheTeacher
 from drivor_ros.training.validation import AgainstTheDriver, Validation
 
 _FEWEST_VALIDATIONS = 8  # in a run that keeps its best
-_SAMPLES_IN_A_GROUP = 40  # 20 s at the usual rate; samples nearer in time are much alike
 
 
 class Trainer:
@@ -199,7 +199,8 @@ class Trainer:
         return {f"validation/{name}": value for name, value in measured.metrics.items()}
 
     def _report(self, best: Best) -> None:
-        groups = np.arange(len(best.errors)) // _SAMPLES_IN_A_GROUP
+        bags = self._recipe.validation.bags or self._recipe.data.bags
+        groups = np.arange(len(best.errors)) // (STRETCH * (bags.rate if bags else SAMPLE_RATE))
         self._sources.progress.console.print(best.report(self._validation.error_name, groups))
 
     def _network(self) -> DrivoR:
