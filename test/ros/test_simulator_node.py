@@ -42,14 +42,15 @@ class RouteFollower:
         )
         self._probe = probe
 
-    def answer(self, frame="odom"):
+    def answer(self, frame="odom", stamp=None):
         odometry, path = self.odometry[-1], Path()
         route = Curve([place(stamped.pose) for stamped in self.routes[-1].poses])
         here, _ = route.measure(np.array(place(odometry.pose.pose)))
-        set_header(path.header, stamp_of(odometry), frame)
+        stamp = stamp_of(odometry) if stamp is None else stamp
+        set_header(path.header, stamp, frame)
         for index, pose in enumerate(route.poses(here + 3.0 * np.arange(9)).tolist()):
             path.poses.append(PoseStamped())
-            set_header(path.poses[-1].header, stamp_of(odometry) + index * SECOND // 2, frame)
+            set_header(path.poses[-1].header, stamp + index * SECOND // 2, frame)
             set_pose(path.poses[-1].pose, pose)
         self.publisher.publish(path)
 
@@ -77,6 +78,8 @@ def test_in_lock_step_it_waits_for_plans_and_reports_the_drive(probe, start_node
 
     follower.answer(frame="map")
     simulator.wait_for_log("its frame is 'map', not 'odom'")
+    follower.answer(stamp=0)
+    simulator.wait_for_log("stamped before the first image")
     follower.drive_until(lambda: speed(odometry[-1]) > 3)
     frames = len(odometry)
     probe.spin_for(0.3)  # 60 frames' worth

@@ -79,16 +79,15 @@ class Simulator:
         log.info("Seed %d: %s. Waiting for %s", seed, situations, self._plans.topic_name)
 
     def _on_plan(self, message: Path) -> None:
-        if FIRST_STAMP <= stamp_of(message) < self._began:
-            return  # it was planned in the town before
+        if FIRST_STAMP <= stamp_of(message) < (self._path.stamp if self._path else self._began):
+            return  # it was planned in the town before, or a newer one has come
         try:
             path = TimedPath.read(message, self._episode.pose)
-            if path.stamp > self._now:
-                raise DrivorError("it is stamped in the future; stamp it as the images are")
+            if not FIRST_STAMP <= path.stamp <= self._now:
+                when = "in the future" if path.stamp > self._now else "before the first image"
+                raise DrivorError(f"it is stamped {when}; stamp it as the images are")
         except DrivorError as error:
             self._complain(f"Ignoring a trajectory: {error}")
-            return
-        if path.stamp < (self._path.stamp if self._path else self._began):
             return
         frames_since = (self._now - path.stamp) / SECOND / self._settings.time_scale
         latency = frames_since + time.monotonic() - self._published_at
