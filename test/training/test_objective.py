@@ -136,7 +136,7 @@ def test_skipped_patches_are_unseen_except_in_some_steps(recipe, batch, tiny_con
     images[..., :28, :] = 0
     other = replace(batch, images=images)
     assert objective(batch, 1, STEPS) == objective(other, 1, STEPS)
-    assert objective(batch, 12, STEPS) != objective(other, 12, STEPS)
+    assert objective(batch, 20, STEPS) != objective(other, 20, STEPS)
     assert objective(batch, STEPS - 1, STEPS) != objective(other, STEPS - 1, STEPS)
 
 

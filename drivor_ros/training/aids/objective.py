@@ -28,7 +28,7 @@ from drivor_ros.training.student.objective import StudentObjective
 
 # Candidates attend to one another, so the scorer must also see sets without decoys.
 _CHANCE_OF_DECOYS = 0.7
-_GRADED_WEIGHT = 4.0  # graded labels differ by a few hundredths where it matters
+_GRADED_WEIGHT = 6.0  # graded labels differ by a few hundredths where it matters
 
 
 def objective_for(network: DrivoR, recipe: Recipe) -> Objective:

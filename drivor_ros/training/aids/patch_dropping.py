@@ -13,8 +13,8 @@ from drivor_ros.model.config import PATCH
 from drivor_ros.model.network import DrivoR
 
 # Whole images must be no surprise when the model drives.
-_WHOLE_EVERY = 12  # steps
-_WHOLE_FROM = 0.94  # of the run
+_WHOLE_EVERY = 20  # steps
+_WHOLE_FROM = 0.96  # of the run
 
 
 class PatchDropping:
@@ -52,7 +52,7 @@ class PatchDropping:
 
 
 def strip(images: Tensor, kept: Array) -> Tensor:
-    """Images (..., H, W) cut down to the kept patches, side by side."""
+    """Images (..., H, W) cut down to the kept patches, one above the other."""
     patches = images.unfold(-2, PATCH, PATCH).unfold(-2, PATCH, PATCH)
     rows, columns = np.divmod(kept, patches.shape[-3])
-    return patches[..., rows, columns, :, :].transpose(-3, -2).flatten(-2)
+    return patches[..., rows, columns, :, :].flatten(-3, -2)

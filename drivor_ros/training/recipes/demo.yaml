@@ -15,22 +15,23 @@ backbone: full
 data:
   simulator:
     first_seed: 10000
-    episodes: 560
+    episodes: 600
     relabel:
       - {step: 1000, episodes: 140, driver: careless}
-      - {step: 4000, episodes: 90}
-      - {step: 5400, episodes: 78}
+      - {step: 4200, episodes: 60}
+      - {step: 5800, episodes: 72}
+      - {step: 7000, episodes: 72}
 validation:
   simulator: {first_seed: 1000, episodes: 12}
 
-steps: 7000
+steps: 8400
 batch: 48
 device_batch: 24
 precision: bf16
 optimiser: soap
 rate: 3.0e-3
 weight_decay: 0.05
-warm_up: 0.0146
+warm_up: 0.012
 cool_down: 0.6
 grid_mask: 0.0
 dropout: false
@@ -44,4 +45,4 @@ aids:
   scored: 16
   decoys: 8
 save_every: 100
-validate_every: 1000
+validate_every: 2100
