@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from drivor_ros.core.fingerprint import fingerprint
 from drivor_ros.model.authors import read_authors_weights
 from drivor_ros.model.config import UNTRAINED_NOTICE, ModelConfig
 from drivor_ros.model.network import DrivoR
-from drivor_ros.model.releases import DEMO, DEMO_SPEED_RANGE, is_v1_release, locate
+from drivor_ros.model.releases import is_v1_release, locate
 
 FORMAT = "drivor_ros"
 FORMAT_VERSION = "1"
@@ -69,8 +68,6 @@ def read_checkpoint(
     path = locate(checkpoint)
     if path.suffix == ".safetensors":
         config, weights = _read(path)
-        if path == DEMO:
-            config = replace(config, speed_range=DEMO_SPEED_RANGE)
         if image_size and tuple(image_size) != config.image_size:
             raise DrivorError(
                 f"{path} was made for image_size {list(config.image_size)}, not "

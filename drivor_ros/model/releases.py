@@ -16,7 +16,6 @@ from drivor_ros.core.files import atomic_path, cache_folder
 RELEASES_URL = "https://github.com/valeoai/DrivoR/releases/download"
 TERMS = "The authors trained these weights on nuPlan, whose terms allow non-commercial use only."
 DEMO = Path(__file__).with_name("demo.safetensors")
-DEMO_SPEED_RANGE = (0.0, 14.0)  # that of the simulator's training samples
 _TIMEOUT = 30
 _CHUNK = 2**20
 

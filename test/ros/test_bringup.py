@@ -107,7 +107,7 @@ def test_sim_closes_the_loop_through_an_enabled_follower(file):
     }
     assert parameters(sim="true", follow="false", checkpoint="mine") == {
         "drivor": {"use_sim_time": True, "checkpoint": "mine"},
-        "simulator": {"seed": 106, "drive_by": "path"},
+        "simulator": {"seed": 5, "drive_by": "path"},
     }
 
 

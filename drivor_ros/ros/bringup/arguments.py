@@ -18,7 +18,8 @@ class Options(DeclaredSettings):
     follow: bool = setting(False, "Start the follower, disabled; with sim it is on and enabled")
     rviz: bool = setting(False, "Start RViz")
     sim: bool = setting(False, "Drive in the simulator, with the demo checkpoint by default")
-    seed: int = setting(106, "The simulator's town and traffic", bounds=(0, 2**53))
+    # The lowest seed that starts behind a slow truck on an avenue, where the profiles part ways.
+    seed: int = setting(5, "The simulator's town and traffic", bounds=(0, 2**53))
     lock_step: bool = setting(True, "The simulator waits for each plan")
     camera_size: tuple[int, int] = setting((196, 112), "The simulator's [width, height]")
 
