@@ -34,7 +34,7 @@ _PRESENT, _COLUMN_OFFSET = PATCH_TARGETS.index("present"), PATCH_TARGETS.index("
 
 
 @dataclass(frozen=True)
-class _OnRoute:
+class _RoadUser:
     """A road user, measured along the ego's route."""
 
     actor: Actor
@@ -92,7 +92,7 @@ def _junction(section: Section, to_junction: float) -> dict[str, float]:
     }
 
 
-def _lane_leaders(road_users: list[_OnRoute]) -> dict[str, float]:
+def _lane_leaders(road_users: list[_RoadUser]) -> dict[str, float]:
     """The nearest road user ahead in each lane."""
     targets = {}
     for lane, centre in zip(LANES, (-LANE_WIDTH, 0.0, LANE_WIDTH), strict=True):
@@ -106,7 +106,7 @@ def _lane_leaders(road_users: list[_OnRoute]) -> dict[str, float]:
     return targets
 
 
-def _hazards(road_users: list[_OnRoute]) -> dict[str, float]:
+def _hazards(road_users: list[_RoadUser]) -> dict[str, float]:
     close = [
         user.actor
         for user in road_users
@@ -118,11 +118,11 @@ def _hazards(road_users: list[_OnRoute]) -> dict[str, float]:
     }
 
 
-def _on_route(episode: Episode, here: float) -> list[_OnRoute]:
+def _on_route(episode: Episode, here: float) -> list[_RoadUser]:
     route, actors = episode.town.route, _nearby(episode)
     poses = np.array([actor.pose for actor in actors]).reshape(-1, 3)
     return [
-        _OnRoute(
+        _RoadUser(
             actor,
             gap=along - here - actor.body.length / 2,
             lateral_offset=lateral_offset,

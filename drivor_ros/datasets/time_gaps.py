@@ -11,13 +11,13 @@ from drivor_ros.datasets.on_route import MEASURED_STEPS, STRIDE, OnRoute, centre
 from drivor_ros.oracle import Grades, Scene
 from drivor_ros.oracle.collisions import Box, overlap
 from drivor_ros.oracle.scene import DT
+from drivor_ros.sim.speed_control import SAME_WAY
 
 MOVING = 1.0  # m/s
 _CREEPING = 2.0  # m/s; slower than this, a gap counts as it would at this speed
 _MARGIN, _MARGIN_ON_FOOT = 0.25, 1.0  # metres around a road user
 _NEAR = 7.0  # metres between centres, beyond which no two road users touch
 _CLEARED_WITHIN = 5  # measured steps; an obstacle that the ego steers clear of by then is no leader
-_SAME_WAY = 0.7  # the cosine of the widest angle between two who go the same way
 _CROSSING_SHARE = 0.5  # of a crossing gap counts, as one image does not show how fast anybody is
 
 
@@ -26,10 +26,10 @@ def time_gaps(grades: Grades, ego: OnRoute, others: OnRoute) -> Array:
     scene = grades.scene
     margins = np.where(scene.agent_type == "pedestrian", _MARGIN_ON_FOOT, _MARGIN)
     reach = vehicle.WIDTH / 2 + others.half_width + margins[:, None]
-    # Whoever follows already must keep their own distance, though their forecast ignores the ego.
     in_line = np.abs(others.left - ego.left) < reach
+    # Whoever follows already must keep their own distance, though their forecast ignores the ego.
     follows = (in_line & (others.along < ego.along))[..., 0].all(0)
-    following = _following_gaps(scene, ego, others, reach).min(
+    following = _following_gaps(scene, ego, others, reach, in_line).min(
         1, initial=np.inf, where=~follows[:, None]
     )
 
@@ -43,11 +43,12 @@ def time_gaps(grades: Grades, ego: OnRoute, others: OnRoute) -> Array:
     return np.minimum(following, _CROSSING_SHARE * crossing)
 
 
-def _following_gaps(scene: Scene, ego: OnRoute, others: OnRoute, reach: Array) -> Array:
-    """(N, A, steps) by which one follows the other, while they are within `reach` sideways."""
+def _following_gaps(
+    scene: Scene, ego: OnRoute, others: OnRoute, reach: Array, in_line: Array
+) -> Array:
+    """(N, A, steps) by which one follows the other, while in line: within `reach` sideways."""
     ahead = others.along - ego.along
     gap = np.abs(ahead) - ego.half_length - others.half_length
-    in_line = np.abs(others.left - ego.left) < reach
 
     steps = np.arange(len(MEASURED_STEPS))
     later = np.minimum(steps + _CLEARED_WITHIN, steps[-1])
@@ -59,7 +60,7 @@ def _following_gaps(scene: Scene, ego: OnRoute, others: OnRoute, reach: Array) -
     # Where the route turns, a vehicle that only passes by would seem to be on it.
     pace = np.hypot(others.speed, others.speed_left)
     on_foot = (scene.agent_type == "pedestrian")[:, None]
-    passes_by = (pace > MOVING) & (others.speed < _SAME_WAY * pace) & ~on_foot
+    passes_by = (pace > MOVING) & (others.speed < SAME_WAY * pace) & ~on_foot
     counts = in_line & (leads | is_cut_off) & ~passes_by
     return np.where(counts, np.maximum(gap, 0.0) / closing, np.inf)
 
@@ -79,7 +80,7 @@ def _crossing_gaps(drives: Array, poses: Array, half_sizes: Array, counts: Array
         for index, step in enumerate(MEASURED_STEPS):
             ego = _box(drives[drive, step], half_size)
             for its_step, other in others:
-                if ego.cos * other.cos + ego.sin * other.sin < _SAME_WAY and overlap(ego, other):
+                if ego.cos * other.cos + ego.sin * other.sin < SAME_WAY and overlap(ego, other):
                     gaps[drive, index] = min(gaps[drive, index], DT * abs(its_step - step))
     return gaps
 

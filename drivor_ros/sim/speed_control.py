@@ -16,6 +16,7 @@ from drivor_ros.sim.way import AHEAD, Way
 from drivor_ros.sim.world.actors import Actor
 from drivor_ros.sim.world.curve import Curve
 
+SAME_WAY = 0.7  # the cosine of the widest angle between two who go the same way
 _STEPS = len(FORECAST_TIMES)
 _STANDING_GAP, _ROOM_TO_STEER_ROUND = 4.0, 14.0  # metres behind anybody, and behind an obstacle
 _LETS_CLEAR = 10  # steps for which a driver still waits after somebody has crossed
@@ -94,7 +95,7 @@ def conflicts_on(way: Way, actors: list[Actor], futures: Array) -> Iterator[Conf
     rows = zip(actors, alongs, np.abs(asides), np.cos(turns), np.abs(np.sin(turns)), strict=True)
     for actor, along, aside, cos, sin in rows:
         length, width = actor.body.length / 2, actor.body.width / 2
-        on_foot, same_way = actor.kind == "pedestrian", cos > 0.7
+        on_foot, same_way = actor.kind == "pedestrian", cos > SAME_WAY
         clearance = aside - length * sin - width * np.abs(cos) - vehicle.WIDTH / 2
         on_way = (clearance < (1.1 if on_foot else 0.3)) & (along > 0)
         if not on_way.any():
